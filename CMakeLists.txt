@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(afflate VERSION 0.1.0 LANGUAGES C
+project(afflate VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Batch simulator for millions of afflates, with the same bits on any ranks and threads")
 
 option(BUILD_TESTING "Build the tests and benchmarks; the tests need CUnit" ON)

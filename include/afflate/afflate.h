@@ -47,7 +47,7 @@ typedef struct aff_afflate_state {
     uint32_t population; /* see aff_simulation_population */
 } aff_afflate_state;
 
-/** The library's version, such as "0.1.0". */
+/** The library's version, such as "0.2.0". */
 AFF_API const char *aff_version(void);
 
 /**

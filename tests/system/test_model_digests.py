@@ -1,0 +1,34 @@
+"""The shipped models keep their digests. A commit that changes one says why.
+
+To record them anew: python3 test_model_digests.py
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from launch import DATA, ROOT, afflate, summary
+
+RECORD = DATA / "model_digests.json"
+MODELS = sorted(str(path.relative_to(ROOT / "configs")) for path in (ROOT / "configs/models").glob("*.ini"))
+MODELS += ["railway.ini", "town/rush.ini"]
+
+
+def digest(folder, model):
+    out = folder / Path(model).stem
+    afflate("run", ROOT / "configs" / model, "--out", out, "--set=run.ticks=30",
+            "--set=output.snapshot_every=never", "--set=output.checkpoint_every=never")
+    return summary(out)["digest"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_digest_is_as_recorded(tmp_path, model):
+    assert digest(tmp_path, model) == json.loads(RECORD.read_text())[model]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        digests = {model: digest(Path(scratch), model) for model in MODELS}
+    RECORD.write_text(json.dumps(digests, indent=1) + "\n")
