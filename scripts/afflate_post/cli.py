@@ -4,8 +4,10 @@ import argparse
 import re
 import signal
 import sys
+from pathlib import Path
 from typing import Any, NoReturn
 
+from . import guard
 from .commands import (clumps, clusters, export, fluctuations, histogram, import_, layout, msd, network,
                        profile, rdf, spectrum, stats, sweep, traffic)
 from .errors import InputError
@@ -34,8 +36,19 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=about.partition("\n")[0], description=about,
                                       formatter_class=argparse.RawDescriptionHelpFormatter)
         module.add_arguments(command)
-        command.set_defaults(execute=module.execute)
+        command.set_defaults(execute=module.execute,
+                             input_names=[action.dest for action in command._actions if action.type is Path])
     return parser
+
+
+def _guard_outputs(arguments: argparse.Namespace) -> None:
+    """An argument whose type is Path is an input. Any other path is an output, so none can be forgotten."""
+    inputs: list[Path] = []
+    outputs: list[Path] = []
+    for name, value in vars(arguments).items():
+        paths = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, Path)]
+        (inputs if name in arguments.input_names else outputs).extend(paths)
+    guard.check_all(outputs, inputs)
 
 
 def main(words: list[str] | None = None) -> int:
@@ -45,6 +58,7 @@ def main(words: list[str] | None = None) -> int:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         arguments = _parser().parse_args(words)
+        _guard_outputs(arguments)
         arguments.execute(arguments)
         sys.stdout.flush()
     except ModuleNotFoundError as cause:

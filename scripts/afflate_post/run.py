@@ -19,6 +19,12 @@ from .tracks import Tracks
 FILES = ("run.json", "stats.csv", "populations.csv", "tracks.h5", "snapshots", "checkpoints")
 
 
+def folders(path: Path) -> list[Path]:
+    """The runs in a folder of runs, or else the folder itself."""
+    inner = [] if (path / "run.json").exists() else sorted(path.glob("*/run.json"))
+    return [file.parent for file in inner] or [path]
+
+
 def _read_series(path: Path) -> Columns:
     """The columns of a table that a run appends to. All are numbers but `name`."""
     if not path.is_file():

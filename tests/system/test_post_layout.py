@@ -70,8 +70,8 @@ def test_a_ring_becomes_a_circle_of_even_sections(tmp_path):
     assert [math.dist(*line) for line in lines.values()] == pytest.approx([5] * 20, rel=0.05)
     assert regions == pytest.approx([100 / math.pi + 4.5] * 2, abs=2)
     first = (tmp_path / "out.json").read_bytes()
-    call("layout", tmp_path / "out.json", "-o", tmp_path / "out.json")
-    assert (tmp_path / "out.json").read_bytes() == first
+    call("layout", tmp_path / "out.json", "-o", tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_bytes() == first
 
 
 def test_awkward_ids_parallel_sections_and_loose_parts(tmp_path):
@@ -131,25 +131,25 @@ def test_a_large_network(tmp_path):
     ([{"A": 3}, {}], "node 'A'"),
     ({}, "two objects"),
 ])
-def test_a_model_that_cannot_be_laid_out_is_left_alone(tmp_path, model, cause):
+def test_a_model_that_cannot_be_laid_out_gives_no_file(tmp_path, model, cause):
     path = saved(tmp_path, model)
-    assert cause in refusal("layout", path, "-o", path)
-    assert json.loads(path.read_text()) == model
+    assert cause in refusal("layout", path, "-o", tmp_path / "out.json")
+    assert not (tmp_path / "out.json").exists()
 
 
 def test_a_byte_order_mark_is_taken_and_a_repeated_key_is_not(tmp_path):
     path = tmp_path / "model.json"
     path.write_text('\ufeff[{"A": {"type": "END"}},\r\n{}]')
-    call("layout", path, "-o", path)
+    call("layout", path, "-o", tmp_path / "out.json")
     path.write_text('[{"A": {}, "A": {}}, {}]')
-    assert "'A' is repeated" in refusal("layout", path, "-o", path)
+    assert "'A' is repeated" in refusal("layout", path, "-o", tmp_path / "out.json")
 
 
-def test_writing_in_place_keeps_permissions_and_spares_a_read_only_file(tmp_path):
-    path = saved(tmp_path, model_of([(1, 2)]))
-    before = path.read_bytes()
+def test_replacing_an_output_keeps_permissions_and_spares_a_read_only_file(tmp_path):
+    model, path = saved(tmp_path, model_of([(1, 2)])), tmp_path / "out.json"
+    path.write_text("before")
     path.chmod(0o444)
-    assert "read-only" in refusal("layout", path, "-o", path) and path.read_bytes() == before
+    assert "read-only" in refusal("layout", model, "-o", path) and path.read_text() == "before"
     path.chmod(0o640)
-    call("layout", path, "-o", path)
+    call("layout", model, "-o", path)
     assert POSITION in path.read_text() and path.stat().st_mode & 0o777 == 0o640

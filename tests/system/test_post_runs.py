@@ -82,8 +82,8 @@ def test_riders_travel_a_model_that_was_laid_out(tmp_path):
         "back": section("P", "M", 0, "4", dest={"address": "a", "name": "Here"}),
         "main": section("M", "P", 1, "3"),
         "side": section("M", "P", 2, "15.5", dest={"address": "b", "name": "=Été"})}]))
-    space, _ = call("layout", model, "-o", model)
-    out = simulate(tmp_path, space + "[run]\nticks = 100\n[model]\nfile = model.json\n[population.rider]\n"
+    space, _ = call("layout", model, "-o", tmp_path / "laid.json")
+    out = simulate(tmp_path, space + "[run]\nticks = 100\n[model]\nfile = laid.json\n[population.rider]\n"
                    "rate = 2\nfrom = a\nto = b\nspeed = 0.5\n[output]\nsnapshot_every = 50\n")
     found = post("traffic", out, "--ticks", "50:")
     assert found["name"] == ["Here", "'=Été"] and list(found["flow"]) == [0, 2]
@@ -92,4 +92,5 @@ def test_riders_travel_a_model_that_was_laid_out(tmp_path):
     assert found["section"] == ["back", "main", "side"] and list(found["flow"][1:]) == [0, 2]
     assert list(Run(out).graph.nodes["id"]) == ["M", "P"]
     call("layout", Run(out)[-1].path, "-o", tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text())[0] == json.loads(model.read_text())[0]
+    laid = json.loads((tmp_path / "laid.json").read_text())
+    assert json.loads((tmp_path / "again.json").read_text())[0] == laid[0]

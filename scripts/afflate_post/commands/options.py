@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
-from .. import plot
+from .. import hdf, plot
 from ..clumps import Criteria
 from ..errors import InputError, missing, warn
-from ..run import FILES, Run
+from ..run import Run
 from ..snapshot import Snapshot
 
 
@@ -49,9 +49,12 @@ def file_in_folder(word: str) -> Path:
 
 
 def new_file(word: str) -> Path:
+    """Snapshots, checkpoints and tracks may have been moved anywhere, so no HDF5 file is replaced."""
     path = file_in_folder(word)
-    if path.exists() and (path.suffix == ".h5" or path.name in FILES and (path.parent / "run.json").exists()):
-        raise ArgumentTypeError(f"{word} is a result of a run, and would be overwritten")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as stream:
+            if path.suffix == ".h5" or stream.read(len(hdf.MAGIC)) == hdf.MAGIC:
+                raise ArgumentTypeError(f"{word} is a result of a run, and would be overwritten")
     return path
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, missing, warn
-from ..run import Run
+from ..run import Run, folders
 from ..space import Array
 from . import options
 
@@ -35,11 +35,6 @@ def add_arguments(parser: ArgumentParser, ticks: str, columns: str) -> None:
     parser.add_argument("--population", metavar="NAME", help="use its rows of populations.csv instead")
     options.add_ticks(parser, ticks)
     options.add_outputs(parser)
-
-
-def _folders(path: Path) -> list[Path]:
-    inner = [] if (path / "run.json").exists() else sorted(path.glob("*/run.json"))
-    return [file.parent for file in inner] or [path]
 
 
 def _populations(run: Run, chosen: str | None) -> dict[str, dict[str, Any]]:
@@ -91,7 +86,7 @@ def _load_one(run: Run, arguments: Namespace) -> Series:
 
 def load(arguments: Namespace) -> list[Series]:
     """The runs, in the order of the settings that differ. One that has no rows yet is left out."""
-    runs = [Run(folder) for path in arguments.runs for folder in _folders(path)]
+    runs = [Run(folder) for path in arguments.runs for folder in folders(path)]
     started = [run for run in runs if (run.path / "stats.csv").exists() and len(run.stats["tick"])]
     if not started:
         raise InputError(f"{runs[0].path}/stats.csv is missing, or has no rows yet")
