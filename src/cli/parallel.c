@@ -97,6 +97,10 @@ aff_status aff_parallel_main(const aff_parallel_command *command, void *context,
                              char **argv) {
     int provided, rank;
     aff_slurm_warn_before_mpi();
+    /* At every open, this part of OMPIO maps a file in the node's scratch and makes a semaphore in /dev/shm.
+     * If either is full or memory is short, ranks hang or crash. It serves shared file pointers, which we
+     * never use. */
+    setenv("OMPI_MCA_sharedfp", "^sm", false);
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm comm =
         command->may_run_apart && !have_same_arguments(argc, argv) ? MPI_COMM_SELF : MPI_COMM_WORLD;

@@ -7,15 +7,17 @@
 
 #include <afflate/status.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <sys/uio.h>
 
 #define WATCH(name, data_type, count_type, offset_type)                                                      \
     AFF_API ssize_t aff_watched_##name(int, data_type, count_type, offset_type) __asm__(#name);              \
     ssize_t aff_watched_##name(int descriptor, data_type data, count_type count, offset_type offset) {       \
         ssize_t (*next)(int, data_type, count_type, offset_type) = dlsym(RTLD_NEXT, #name);                  \
+        aff_watchdog_note(false);                                                                            \
         ssize_t written = next(descriptor, data, count, offset);                                             \
         if (written < 0)                                                                                     \
-            aff_watchdog_note(false);                                                                        \
+            aff_watchdog_note(errno == ENOMEM);                                                              \
         return written;                                                                                      \
     }
 

@@ -53,9 +53,10 @@ static aff_status open_folder(const char *path, DIR **folder, char **name, aff_e
 }
 
 /*
- * Open MPI makes a semaphore that is named after the file, without its folder. Were that name the same for
- * every job, another user's or a killed one's would make ours fail or hang. So MPI-IO opens the file under a
- * unique name: a hash of the temporary name, by which sweep() finds it again, and a random number.
+ * In a host program, Open MPI may make a semaphore that is named after the file, without its folder. Were
+ * that name the same for every job, another user's or a killed one's would make ours fail or hang. So MPI-IO
+ * opens the file under a unique name: a hash of the temporary name, by which sweep() finds it again, and a
+ * random number.
  */
 static aff_status name_for_mpi(aff_draft *draft, uint64_t number, aff_error *error) {
     char *folder = NULL;
@@ -172,7 +173,7 @@ static aff_status publish(const aff_draft *draft, aff_error *error) {
 static void explain_failure(const aff_draft *draft, aff_error *error) {
     int cause = (int)aff_ranks_max(draft->ranks, (uint64_t)aff_watchdog_cause());
     if (cause)
-        aff_error_set(error, AFF_FAILED, "%s", strerror(cause));
+        aff_error_set(error, AFF_FAILED, "%s", aff_watchdog_words(cause));
 }
 
 aff_status aff_draft_close(aff_draft *draft, aff_status status, aff_error *error) {

@@ -1,6 +1,7 @@
 #include "store/watchdog.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -15,11 +16,14 @@ enum {
     GIVE_UP_SECONDS = 15 /* for cleaning up, on a file system that may have stopped answering */
 };
 
+enum { STACK_BYTES = 1 << 20, MESSAGE_BYTES = PATH_MAX + 256 };
+
 static struct {
     aff_watched_file file;
     int *writer_errno;
     atomic_int cause;
     atomic_bool has_failed;
+    atomic_uint steps; /* counts the writer's calls of aff_watchdog_note */
     bool has_thread;
     pthread_t thread;
     sem_t is_over;
@@ -36,17 +40,17 @@ static void note_errno(int number) {
 }
 
 /* When several ranks fail, the one that removes the file reports, so that there is one message. */
-static void abort_job(void) {
+static void abort_job(int cause) {
     alarm(GIVE_UP_SECONDS);
     if (unlink(watch.file.temporary_paths[0]) != 0 && unlink(watch.file.temporary_paths[1]) != 0)
         sleep(REPORT_SECONDS);
-    aff_error error = {0};
-    aff_error_set(&error, AFF_FAILED,
-                  "cannot write %s: %s; the job is aborted, since ranks were left waiting", watch.file.path,
-                  watch.cause ? strerror(watch.cause) : "HDF5 failed on one rank");
-    fprintf(stderr, "afflate: error: %s\n", aff_error_message(&error));
+    char message[MESSAGE_BYTES]; /* on the stack, since memory may be what ran out */
+    snprintf(message, sizeof message,
+             "cannot write %s: %s; the job is aborted, since ranks were left waiting", watch.file.path,
+             cause ? aff_watchdog_words(cause) : "HDF5 failed on one rank");
+    fprintf(stderr, "afflate: error: %s\n", message);
     if (watch.on_abort)
-        watch.on_abort(watch.context, aff_error_message(&error));
+        watch.on_abort(watch.context, message);
     /* The one MPI call off the main thread, which is stuck. Not every launcher ends a job when a
      * rank exits. */
     MPI_Abort(MPI_COMM_WORLD, AFF_FAILED);
@@ -71,18 +75,42 @@ static bool is_file_gone(void) {
     return true;
 }
 
-/* A writer that is stuck inside the call that failed cannot tell us, but its errno still shows the fault. */
+/*
+ * A writer that is stuck inside the call that failed cannot tell us, but its errno still shows the fault. An
+ * allocation that succeeds at its second try leaves ENOMEM too, so that counts only while the writer gets no
+ * further.
+ */
 static void *keep_watch(void *unused) {
-    for (int seconds_failed = 0; !ends_within_a_second();) {
-        note_errno(__atomic_load_n(watch.writer_errno, __ATOMIC_RELAXED));
+    unsigned steps_seen = 0;
+    for (int seconds_failed = 0, seconds_starved = 0; !ends_within_a_second();) {
+        unsigned steps = watch.steps;
+        int number = __atomic_load_n(watch.writer_errno, __ATOMIC_RELAXED);
+        note_errno(number);
+        if (steps != steps_seen)
+            seconds_starved = 0;
+        steps_seen = steps;
+        seconds_starved += seconds_starved || number == ENOMEM;
+        if (seconds_starved > GRACE_SECONDS + REPORT_SECONDS / 2)
+            abort_job(watch.cause ? watch.cause : ENOMEM);
         if (watch.file.ranks->rank == 0 && !watch.cause && is_file_gone())
             watch.cause = ENOENT;
         seconds_failed += watch.cause || watch.has_failed;
         /* A rank that knows the cause goes first. */
         if (seconds_failed > (watch.cause ? GRACE_SECONDS : GRACE_SECONDS + REPORT_SECONDS))
-            abort_job();
+            abort_job(watch.cause);
     }
     return unused;
+}
+
+/* The stack is set aside from the start, so that a rank with no memory to spare is still watched. */
+static bool start_thread(void) {
+    static _Alignas(AFF_CACHE_LINE) char stack[STACK_BYTES];
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, sizeof stack);
+    bool has_started = pthread_create(&watch.thread, &attributes, keep_watch, NULL) == 0;
+    pthread_attr_destroy(&attributes);
+    return has_started;
 }
 
 void aff_watchdog_start(const aff_watched_file *file) {
@@ -92,13 +120,22 @@ void aff_watchdog_start(const aff_watched_file *file) {
     watch.has_failed = false;
     sem_init(&watch.is_over, 0, 0);
     /* If there is no thread to be had, an unwatched write is better than none. */
-    watch.has_thread = file->ranks->size > 1 && pthread_create(&watch.thread, NULL, keep_watch, NULL) == 0;
+    watch.has_thread = file->ranks->size > 1 && start_thread();
 }
 
 void aff_watchdog_note(bool has_failed) {
     note_errno(errno);
+    if (errno == ENOMEM && !has_failed)
+        errno = 0;
+    if (errno == ENOMEM && !watch.cause)
+        watch.cause = ENOMEM;
     if (has_failed)
         watch.has_failed = true;
+    watch.steps++;
+}
+
+const char *aff_watchdog_words(int cause) {
+    return cause == ENOMEM ? "out of memory" : strerror(cause);
 }
 
 int aff_watchdog_cause(void) {

@@ -21,8 +21,11 @@ void aff_watchdog_start(const aff_watched_file *file);
 /** Call it straight after a write, while errno holds any cause. `has_failed` counts even without one. */
 void aff_watchdog_note(bool has_failed);
 
-/** The errno of this rank's first storage fault since the start, or 0. */
+/** The errno of this rank's first fault of storage or memory since the start, or 0. */
 int aff_watchdog_cause(void);
+
+/** A cause, as messages give it. */
+const char *aff_watchdog_words(int cause);
 
 /** Call it once the ranks have agreed on the outcome. It does nothing if there is no watch. */
 void aff_watchdog_stop(void);

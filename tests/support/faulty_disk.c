@@ -9,7 +9,9 @@
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +47,10 @@ static bool write_fails(int descriptor) {
     long since_first = ++writes - strtol(setting("FAULT_AT"), NULL, 10);
     if (since_first == 0 && is_fault("slow"))
         sleep((unsigned)strtol(setting("FAULT_SECONDS"), NULL, 10));
+    /* As an allocation does that succeeds at its second try. A later stall must not be taken for its doing.
+     */
+    if (since_first < 0 && is_fault("slow"))
+        errno = ENOMEM;
     bool fails = (since_first == 0 && is_fault("once")) || (since_first >= 0 && is_fault("broken"));
     if (fails)
         errno = EIO;
@@ -74,6 +80,17 @@ ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset) {
 
 ssize_t pwritev(int fd, const struct iovec *iovec, int count, off_t offset) {
     return write_fails(fd) ? -1 : NEXT(pwritev)(fd, iovec, count, offset);
+}
+
+int fcntl(int fd, int cmd, ...) {
+    va_list more;
+    va_start(more, cmd);
+    void *argument = va_arg(more, void *);
+    va_end(more);
+    if (!is_fault("no_locks") || (cmd != F_SETLK && cmd != F_SETLKW) || !is_affected(fd))
+        return NEXT(fcntl)(fd, cmd, argument);
+    errno = ENOLCK;
+    return -1;
 }
 
 int flock(int fd, int operation) {

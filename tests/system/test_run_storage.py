@@ -13,7 +13,7 @@ import pytest
 from jobs import ENDLESS, settings
 
 TRACED = settings(trace__sample=20)
-STALL_SECONDS = 7  # longer than the watchdog waits after a failure
+STALL_SECONDS = 9  # longer than the watchdog waits after a failure
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,13 @@ def test_a_write_that_stalls_is_waited_for(faulty_jobs, straight):
     folder, _, result, seconds = faulty_jobs[WRITE_FAULTS[-1]].result()
     assert result.returncode == 0 and seconds > STALL_SECONDS, result.stderr
     jobs.assert_same_results(folder / "out", straight)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_writing_does_without_locks(tmp_path, faulty_disk, straight, ranks):
+    env = {**faulty_disk, "FAULT": "no_locks", "FAULT_RANK": "all", "FAULT_FILES": tmp_path / "out"}
+    assert "cannot lock" in jobs.run(tmp_path, *TRACED, ranks=ranks, env=env).stderr
+    jobs.assert_same_results(tmp_path / "out", straight)
 
 
 def test_every_reader_does_without_locks(tmp_path, faulty_disk, straight):
