@@ -2,7 +2,7 @@
 #ifndef AFF_AMBIENT_BACKGROUND_H
 #define AFF_AMBIENT_BACKGROUND_H
 
-#include "ambient/stencil.h"
+#include "mesh/stencil.h"
 #include "tile/model.h"
 
 /** Adds the fields "background" and "background gradient". */

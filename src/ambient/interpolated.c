@@ -1,10 +1,10 @@
 #include "ambient/interpolated.h"
 
 #include "ambient/background.h"
-#include "ambient/cells.h"
-#include "ambient/shares.h"
 #include "ambient/smoothed.h"
 #include "ambient/sums.h"
+#include "mesh/cells.h"
+#include "mesh/deposit.h"
 
 typedef struct interpolation {
     aff_path path;
@@ -22,23 +22,23 @@ typedef struct workspace {
 } workspace;
 
 static void add_background(const aff_tile *tile, const aff_stencil *background, aff_ambient *by_region) {
-    aff_stencil rim = *background;
-    rim.origin = aff_stencil_corner(background);
+    aff_stencil corner = *background;
+    corner.origin = aff_stencil_corner(background);
     const uint32_t *extent = tile->box.extent;
     for (uint32_t z = 0; z < (tile->grid->dimensions == 3 ? extent[2] + 2 : 1); z++)
         for (uint32_t y = 0; y < extent[1] + 2; y++)
             for (uint32_t x = 0; x < extent[0] + 2; x++)
-                aff_background_add_from(&rim, aff_stencil_row(&rim, y, z) + x,
-                                        &by_region[aff_rim_index(tile->grid, x, y, z)]);
+                aff_background_add_from(&corner, aff_stencil_row(&corner, y, z) + x,
+                                        &by_region[aff_guarded_index(tile->grid, x, y, z)]);
 }
 
 static aff_status describe_tile(void *context, const aff_batch *batch, aff_buffer *scratch,
                                 aff_error *error) {
-    static aff_describe_rim_kernel *const kernels[AFF_PATHS] =
-        AFF_BY_PATH(aff_describe_with_rim_portable, aff_describe_with_rim);
+    static aff_describe_guarded_kernel *const kernels[AFF_PATHS] =
+        AFF_BY_PATH(aff_describe_with_guards_portable, aff_describe_with_guards);
     const interpolation *self = context;
     const size_t floats = aff_stencil_room(batch->halo, self->sums);
-    const size_t regions = aff_rim_regions(batch->tile->grid) + 1;
+    const size_t regions = aff_guarded_regions(batch->tile->grid) + 1;
     workspace *work =
         aff_buffer_scratch(scratch, sizeof *work + floats * sizeof(float) + regions * sizeof(aff_ambient));
     if (!work)

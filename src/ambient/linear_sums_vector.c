@@ -1,7 +1,7 @@
 /* Mass, charge and flow with linear interpolation. An afflate's terms are one vector, added to each of its
  * regions. */
-#include "ambient/cells.h"
 #include "ambient/sums.h"
+#include "mesh/cells.h"
 #include "simd/simd.h"
 
 /* Shares are at most 2^20 and a rounding, so this many fit 32 bits. */
@@ -85,12 +85,12 @@ aff_status AFF_FOR_PATH(aff_share_sums)(const aff_field_work *work, aff_error *e
         memset(work->values, 0, aff_field_bytes(work->field, tile->grid));
         return AFF_OK;
     }
-    const size_t regions = aff_rim_regions(tile->grid);
+    const size_t regions = aff_guarded_regions(tile->grid);
     sharing *batch = aff_buffer_scratch(work->scratch, sizeof *batch + regions * sizeof(whole_terms));
     if (!batch)
         return aff_out_of_memory(error, "the ambient fields");
     whole_terms *sums = memset(batch + 1, 0, regions * sizeof *sums);
-    const aff_cell_layout layout = aff_cells_of_rim(tile->grid, 1);
+    const aff_cell_layout layout = aff_cells_with_guards(tile->grid, 1);
     const uint32_t stretch = safe_stretch(tile);
     for (aff_slot start = 0; start < tile->count; start += stretch) {
         const aff_slot end = AFF_MIN(tile->count, start + stretch);

@@ -1,8 +1,8 @@
 #include "ambient/neighbours.h"
 
 #include "ambient/background.h"
-#include "ambient/shares.h"
-#include "ambient/sharing.h"
+#include "mesh/deposit.h"
+#include "pairs/sharing.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "ambient/population_density.h"
 
-#include "ambient/shares.h"
 #include "core/text.h"
+#include "mesh/deposit.h"
 
 static aff_status sum_mass(const aff_field_work *work, aff_error *error) {
     const uint8_t *population = work->field->context;
@@ -11,7 +11,7 @@ static aff_status sum_mass(const aff_field_work *work, aff_error *error) {
         return aff_out_of_memory(error, "a population's density");
     for (size_t slot = 0; slot < work->tile->count; slot++)
         terms[slot] = afflates->population[slot] == *population ? afflates->weight[slot] : 0;
-    aff_shares_add_up(work, terms, AFF_UNIT_OF_WEIGHT);
+    aff_deposit_add_up(work, terms, AFF_UNIT_OF_WEIGHT);
     return AFF_OK;
 }
 
@@ -25,8 +25,8 @@ static aff_status add_fields(aff_model *model, const aff_settings *settings, uin
                                    .context = aff_model_copy(model, &population, sizeof population)};
     if (!name || !mass.context)
         return aff_out_of_memory(error, "the fields");
-    AFF_TRY(aff_shares_add_field(model, settings, mass, AFF_UNIT_OF_WEIGHT, error));
-    return aff_shares_add_smoothed(model, settings, name, name, error);
+    AFF_TRY(aff_deposit_add_field(model, settings, mass, AFF_UNIT_OF_WEIGHT, error));
+    return aff_deposit_add_smoothed(model, settings, name, name, error);
 }
 
 aff_status aff_population_density_join(aff_model *model, const aff_settings *settings, aff_error *error) {

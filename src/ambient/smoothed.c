@@ -1,8 +1,8 @@
 #include "ambient/smoothed.h"
 
 #include "ambient/background.h"
-#include "ambient/shares.h"
 #include "ambient/sums.h"
+#include "mesh/deposit.h"
 
 #define MESH(name, member, word)                                                                             \
     { name, offsetof(aff_ambient, member) / sizeof(float), word, false }

@@ -2,7 +2,7 @@
 #ifndef AFF_AMBIENT_SMOOTHED_H
 #define AFF_AMBIENT_SMOOTHED_H
 
-#include "ambient/stencil.h"
+#include "mesh/stencil.h"
 #include "tile/model.h"
 
 /** Adds the field "ambient", of aff_ambient, and with `nearest` region sampling the stage that gives it. */
@@ -18,8 +18,8 @@ typedef void aff_describe_list_kernel(const aff_field_work *work, const aff_fiel
                                       const aff_stencil *sums, bool filters);
 AFF_DECLARE_PATHS(aff_describe_list_kernel, aff_describe_listed);
 
-/** The same for a tile and its rim, by aff_rim_index. */
-typedef void aff_describe_rim_kernel(const aff_tile *tile, const aff_stencil *sums, aff_ambient *ambient);
-AFF_DECLARE_PATHS(aff_describe_rim_kernel, aff_describe_with_rim);
+/** The same for a tile and its guard regions, by aff_guarded_index. */
+typedef void aff_describe_guarded_kernel(const aff_tile *tile, const aff_stencil *sums, aff_ambient *ambient);
+AFF_DECLARE_PATHS(aff_describe_guarded_kernel, aff_describe_with_guards);
 
 #endif

@@ -151,14 +151,14 @@ void AFF_FOR_PATH(aff_describe_listed)(const aff_field_work *work, const aff_fie
                  (aff_ambient *)work->values + list->regions[i]);
 }
 
-void AFF_FOR_PATH(aff_describe_with_rim)(const aff_tile *tile, const aff_stencil *sums,
-                                         aff_ambient *ambient) {
+void AFF_FOR_PATH(aff_describe_with_guards)(const aff_tile *tile, const aff_stencil *sums,
+                                            aff_ambient *ambient) {
     aff_stencil block = *sums;
     block.origin = aff_stencil_corner(sums);
     const uint32_t *extent = tile->box.extent;
     for (uint32_t z = 0; z < (tile->grid->dimensions == 3 ? extent[2] + 2 : 1); z++)
         for (uint32_t y = 0; y < extent[1] + 2; y++) {
-            aff_ambient *row = ambient + aff_rim_index(tile->grid, 0, y, z);
+            aff_ambient *row = ambient + aff_guarded_index(tile->grid, 0, y, z);
             const float *first = aff_stencil_row(&block, y, z);
             for (size_t x = 0, length = extent[0] + 2; x < length; x++)
                 describe(first + x * AFF_SUM_PARTS, block.strides, &row[x]);

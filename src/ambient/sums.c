@@ -1,6 +1,6 @@
 #include "ambient/sums.h"
 
-#include "ambient/shares.h"
+#include "mesh/deposit.h"
 
 #include <math.h>
 
@@ -45,5 +45,5 @@ aff_status aff_sums_join(aff_model *model, const aff_settings *settings, aff_err
         .compute = (aff_interpolates(settings) ? sharing_kernels : kernels)[model->path],
         .list =
             aff_interpolates(settings) || model->path == AFF_SCALAR ? NULL : listing_kernels[model->path]};
-    return aff_shares_add_field(model, settings, field, AFF_UNIT_OF_WEIGHT, error);
+    return aff_deposit_add_field(model, settings, field, AFF_UNIT_OF_WEIGHT, error);
 }

@@ -104,8 +104,8 @@ static bool make_ghosts(const aff_domain *domain, const aff_need *needs, size_t 
         return false;
     borders->ghost_count = count;
     for (size_t i = 0; i < count; i++) {
-        aff_ghost *ghost = &borders->ghosts[i];
-        *ghost = (aff_ghost){needs[i], aff_domain_owner(domain, needs[i].tile), {0}};
+        aff_ghost_tile *ghost = &borders->ghosts[i];
+        *ghost = (aff_ghost_tile){needs[i], aff_domain_owner(domain, needs[i].tile), {0}};
         if (aff_tile_init(&ghost->tile, &domain->grid, &domain->layout, domain->model->field_count,
                           needs[i].tile, NULL) != AFF_OK)
             return false;

@@ -16,16 +16,16 @@ typedef struct aff_need {
 } aff_need;
 
 /** Stands in for another rank's tile: it holds the fields and sources that we need, and collects migrants. */
-typedef struct aff_ghost {
+typedef struct aff_ghost_tile {
     aff_need need;
     int owner;
     aff_tile tile;
-} aff_ghost;
+} aff_ghost_tile;
 
 typedef struct aff_borders {
     aff_directory directory; /* of the rank's own tiles and the ghosts */
     bool *is_border;         /* by tile: its halo reaches a ghost */
-    aff_ghost *ghosts;       /* in order of tile, and so of owner */
+    aff_ghost_tile *ghosts;  /* in order of tile, and so of owner */
     size_t ghost_count;
     aff_exchange needs; /* `in` lists what each peer needs of us; every exchange here has the same peers */
     aff_exchange halo_post, migrant_post;

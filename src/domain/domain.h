@@ -9,10 +9,10 @@
 #include "tile/model.h"
 
 /** What the tiles hold of one field, or of the sources. The same on every rank. */
-typedef struct aff_holding {
+typedef struct aff_freshness {
     aff_reach valid; /* how far its values are those of the current state */
     bool is_sent;    /* in the exchange of halos that is under way */
-} aff_holding;
+} aff_freshness;
 
 typedef struct aff_domain {
     aff_ranks *ranks;
@@ -33,7 +33,7 @@ typedef struct aff_domain {
     uint64_t expected;
     /* If so, a tile's first afflates may be all of them; spare room would raise peak memory by a third. */
     bool may_come_sorted;
-    aff_holding *fields, sources;
+    aff_freshness *fields, sources;
     int source_planes; /* that the sources were frozen with */
     struct aff_borders *borders;
     struct aff_worker *workers;

@@ -165,14 +165,14 @@ aff_status aff_fields_report_fault(const aff_domain *domain, aff_error *error) {
 }
 
 /* Collective. Brings a field or the sources up to `reach`, with `work` on each tile if they are stale. */
-static aff_status bring_up(aff_domain *domain, aff_holding *holding, aff_reach reach, aff_tile_work *work,
-                           int field, aff_error *error) {
-    if (holding->valid >= reach)
+static aff_status refresh(aff_domain *domain, aff_freshness *freshness, aff_reach reach, aff_tile_work *work,
+                          int field, aff_error *error) {
+    if (freshness->valid >= reach)
         return AFF_OK;
     field_job job = {domain, field};
     aff_status status = AFF_OK;
     const aff_region_field *row = field < 0 ? NULL : &domain->model->fields[field];
-    if (holding->valid == AFF_NOWHERE) {
+    if (freshness->valid == AFF_NOWHERE) {
         const bool is_kept = row && aff_field_is_kept(row);
         if (row && !is_kept && row->input_count > 0)
             wake_surroundings(domain);
@@ -180,14 +180,14 @@ static aff_status bring_up(aff_domain *domain, aff_holding *holding, aff_reach r
             aff_workers_run(domain, is_kept ? AFF_ALL_TILES : AFF_AWAKE_TILES, work, &job, status, error);
     }
     if (reach == AFF_WITH_HALO) {
-        holding->is_sent = true;
+        freshness->is_sent = true;
         status = aff_halos_receive(domain, aff_halos_send(domain, status, error), error);
     }
     if (aff_ranks_max(domain->ranks, status != AFF_OK || aff_fields_have_fault(domain))) {
         AFF_TRY(aff_ranks_agree(domain->ranks, status, error));
         return aff_fields_report_fault(domain, error);
     }
-    holding->valid = reach;
+    freshness->valid = reach;
     return AFF_OK;
 }
 
@@ -199,7 +199,7 @@ static aff_status prepare(aff_domain *domain, int field, aff_reach reach, aff_er
         AFF_TRY(prepare(domain, row->inputs[i].field, row->inputs[i].reach, error));
     if (row->kind == AFF_DERIVED)
         return AFF_OK;
-    return bring_up(domain, &domain->fields[field], reach, make_values, field, error);
+    return refresh(domain, &domain->fields[field], reach, make_values, field, error);
 }
 
 aff_status aff_fields_prepare(aff_domain *domain, int field, aff_error *error) {
@@ -246,12 +246,12 @@ static void release_from(aff_tile *tile, int field) {
 static void release(aff_domain *domain, bool spares_wanted) {
     const aff_model *model = domain->model;
     for (int field = -1; field < model->field_count; field++) {
-        aff_holding *holding = field < 0 ? &domain->sources : &domain->fields[field];
+        aff_freshness *freshness = field < 0 ? &domain->sources : &domain->fields[field];
         const bool is_wanted = field < 0 ? model->wants_sources : model->fields[field].wanted;
         if ((field >= 0 && model->fields[field].kind != AFF_SUMMED) ||
-            (spares_wanted && (is_wanted || holding->valid == AFF_NOWHERE)))
+            (spares_wanted && (is_wanted || freshness->valid == AFF_NOWHERE)))
             continue;
-        holding->valid = AFF_NOWHERE;
+        freshness->valid = AFF_NOWHERE;
         AFF_FOR_AWAKE (i, domain)
             release_from(&domain->tiles[i], field);
         for (size_t i = 0; i < domain->borders->ghost_count; i++)
@@ -282,7 +282,7 @@ aff_status aff_fields_prepare_wanted(aff_domain *domain, aff_error *error) {
     if (planes != domain->source_planes)
         domain->sources.valid = AFF_NOWHERE;
     domain->source_planes = planes;
-    return bring_up(domain, &domain->sources, AFF_WITH_HALO, freeze_sources, -1, error);
+    return refresh(domain, &domain->sources, AFF_WITH_HALO, freeze_sources, -1, error);
 }
 
 aff_status aff_fields_sense(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error) {
@@ -325,7 +325,7 @@ void aff_fields_turn_over(aff_domain *domain) {
     for (int field = 0; field < model->field_count; field++) {
         const aff_region_field *row = &model->fields[field];
         if (is_renewed(row) || row->kind == AFF_EVOLVING)
-            domain->fields[field] = (aff_holding){row->wanted, row->wanted == AFF_WITH_HALO};
+            domain->fields[field] = (aff_freshness){row->wanted, row->wanted == AFF_WITH_HALO};
         else if (row->kind == AFF_SUMMED)
             domain->fields[field].valid = AFF_NOWHERE;
     }

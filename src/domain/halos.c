@@ -37,7 +37,7 @@ static uint32_t row_start(const aff_grid *grid, const aff_need *need, uint32_t r
                                  need->low[2] + row / rows_in_plane);
 }
 
-/* Where a field's rows lie, in floats. One with a rim sends the box that is needed and one region
+/* Where a field's rows lie, in floats. One with guard regions sends the box that is needed and one region
  * round it. */
 typedef struct field_rows {
     size_t first, strides[3], lengths[3];
@@ -47,11 +47,11 @@ static field_rows rows_of(const aff_region_field *field, const aff_grid *grid, c
     field_rows rows = {0};
     size_t stride = (size_t)field->components;
     for (int axis = 0; axis < 3; axis++) {
-        bool has_rim = field->has_rim && axis < grid->dimensions;
+        bool has_guards = field->has_guards && axis < grid->dimensions;
         rows.first += need->low[axis] * stride;
         rows.strides[axis] = stride;
-        rows.lengths[axis] = need->high[axis] - need->low[axis] + (has_rim ? 3U : 1U);
-        stride *= has_rim ? aff_rim_length(grid, axis) : 1U << grid->tile_bits[axis];
+        rows.lengths[axis] = need->high[axis] - need->low[axis] + (has_guards ? 3U : 1U);
+        stride *= has_guards ? aff_guarded_length(grid, axis) : 1U << grid->tile_bits[axis];
     }
     return rows;
 }
@@ -188,7 +188,7 @@ static bool pack(const aff_domain *domain, const aff_buffer *list, aff_buffer *m
 }
 
 /* NULL when memory is short. */
-static const char *unpack(const aff_domain *domain, aff_ghost *ghost, const char *message) {
+static const char *unpack(const aff_domain *domain, aff_ghost_tile *ghost, const char *message) {
     aff_tile *tile = &ghost->tile;
     for (int field = 0; message && field < tile->field_count; field++)
         if (domain->fields[field].is_sent)
@@ -223,7 +223,7 @@ aff_status aff_halos_send(aff_domain *domain, aff_status status, aff_error *erro
 
 static aff_status fill_ghosts(const aff_domain *domain, aff_error *error) {
     const aff_borders *borders = domain->borders;
-    aff_ghost *ghost = borders->ghosts;
+    aff_ghost_tile *ghost = borders->ghosts;
     for (size_t i = 0; i < borders->halo_post.count; i++) {
         const aff_parcel *parcel = &borders->halo_post.parcels[i];
         const char *message = parcel->in.bytes;

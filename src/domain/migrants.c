@@ -31,7 +31,7 @@ void aff_migrants_post(const aff_domain *domain, aff_buffer *message) {
     }
 }
 
-static bool pack_ghost(const aff_domain *domain, aff_ghost *ghost) {
+static bool pack_ghost(const aff_domain *domain, aff_ghost_tile *ghost) {
     aff_buffer *message = &aff_exchange_parcel(&domain->borders->migrant_post, ghost->owner)->out;
     while (ghost->tile.arrivals) {
         aff_packet *packet = ghost->tile.arrivals;

@@ -2,10 +2,10 @@
 #ifndef AFF_DOMAIN_WORKERS_H
 #define AFF_DOMAIN_WORKERS_H
 
-#include "ambient/vicinity.h"
 #include "core/arena.h"
 #include "core/lookahead.h"
 #include "domain/domain.h"
+#include "pairs/vicinity.h"
 
 typedef struct aff_worker {
     _Alignas(AFF_CACHE_LINE) int number;

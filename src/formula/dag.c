@@ -126,7 +126,7 @@ aff_node_index aff_dag_single(aff_dag *dag, aff_node_index index) {
 /* NaN, which equals nothing, unless the node is fixed. */
 static double fixed_value(const aff_dag *dag, aff_node_index index) {
     const aff_dag_node *node = aff_dag_at(dag, index);
-    return node->variation == AFF_FIXED ? node->value : NAN;
+    return node->variation == AFF_CONSTANT ? node->value : NAN;
 }
 
 static aff_node_index simplify_power(aff_dag *dag, aff_node_index base, aff_node_index exponent) {

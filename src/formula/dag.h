@@ -11,7 +11,7 @@
 
 typedef uint32_t aff_node_index;
 
-typedef enum aff_variation { AFF_FIXED, AFF_BY_TICK, AFF_BY_LANE } aff_variation;
+typedef enum aff_variation { AFF_CONSTANT, AFF_BY_TICK, AFF_BY_LANE } aff_variation;
 
 /** The later results of an operation are the nodes just after it. */
 typedef struct aff_dag_node {

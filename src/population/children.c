@@ -3,19 +3,19 @@
 uint64_t aff_children_number(aff_domain *domain, aff_counters *counters) {
     uint64_t born = 0;
     AFF_FOR_AWAKE (i, domain)
-        born += domain->tiles[i].brood ? domain->tiles[i].brood->count : 0;
+        born += domain->tiles[i].offspring ? domain->tiles[i].offspring->count : 0;
     aff_id first_id = counters->next_id + aff_ranks_sum_below(domain->ranks, born);
     AFF_FOR_AWAKE (i, domain) {
-        const aff_brood *brood = domain->tiles[i].brood;
-        if (!brood)
+        const aff_offspring *offspring = domain->tiles[i].offspring;
+        if (!offspring)
             continue;
         for (int direction = 0; direction < AFF_DIRECTIONS; direction++) {
-            aff_packet *packet = brood->packets[direction];
+            aff_packet *packet = offspring->packets[direction];
             for (size_t record = 0; packet && record < packet->count; record++)
                 ((aff_afflate *)((char *)(packet + 1) + record * domain->layout.record_size))->id += first_id;
         }
-        first_id += brood->count;
-        domain->tiles[i].brood = NULL;
+        first_id += offspring->count;
+        domain->tiles[i].offspring = NULL;
     }
     aff_ranks_sum(domain->ranks, &born, 1);
     counters->next_id += born;

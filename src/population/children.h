@@ -6,8 +6,8 @@
 #include "core/counters.h"
 #include "domain/domain.h"
 
-/** Collective, whatever this rank's status. Numbers each tile's brood and forgets it, and advances next_id
- * and born. Returns the number born. */
+/** Collective, whatever this rank's status. Numbers each tile's offspring and forgets it, and advances
+ * next_id and born. Returns the number born. */
 uint64_t aff_children_number(aff_domain *domain, aff_counters *counters);
 
 #endif

@@ -52,11 +52,12 @@ static aff_status move_children(aff_sim *sim, size_t index, aff_worker *worker, 
     if (count == 0)
         return AFF_OK;
     AFF_TRY(aff_growth_admit(sim, count, error));
-    aff_brood *brood = sim->domain->tiles[index].brood = aff_arena_take(&worker->packets, sizeof *brood);
-    if (!brood)
+    aff_offspring *offspring = sim->domain->tiles[index].offspring =
+        aff_arena_take(&worker->packets, sizeof *offspring);
+    if (!offspring)
         return aff_out_of_memory(error, "children");
-    *brood = (aff_brood){.count = count};
-    return post_leavers(sim->domain, index, worker, &state->mover.leavers, brood->packets, error);
+    *offspring = (aff_offspring){.count = count};
+    return post_leavers(sim->domain, index, worker, &state->mover.leavers, offspring->packets, error);
 }
 
 static aff_status move_tile(void *context, size_t index, aff_worker *worker, aff_error *error) {

@@ -78,7 +78,7 @@ typedef struct aff_batch {
     float largest_weight;
 
     int worker;
-    int helpers; /* the other workers of this tick: see ambient/sharing.h */
+    int helpers; /* the other workers of this tick: see pairs/sharing.h */
     aff_fault *fault;
     aff_children *children;
     aff_travel *travel;   /* by population */

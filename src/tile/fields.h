@@ -63,7 +63,7 @@ typedef struct aff_region_field {
     const char *name;
     aff_field_kind kind;
     int components;
-    bool has_rim;               /* its values also cover one region round the tile: see aff_rim_index */
+    bool has_guards;            /* its values also cover one region round the tile: see aff_guarded_index */
     aff_field_kernel *compute;  /* the sum, the derived value, or the next tick's value */
     aff_field_kernel *list;     /* optional: the sum, on a thinly filled tile */
     aff_field_kernel *start;    /* of a fixed or evolving field; with no file either, it starts as 0 */
@@ -89,22 +89,23 @@ static inline aff_id aff_region_culprit(uint32_t x, uint32_t y, uint32_t z) {
     return UINT64_MAX << 49 | (uint64_t)z << 32 | (uint64_t)y << 16 | x;
 }
 
-/** The regions along an axis of a whole tile and its rim. In two dimensions z has no rim. */
-static inline uint32_t aff_rim_length(const aff_grid *grid, int axis) {
+/** The regions along an axis of a whole tile and its guard regions. In two dimensions z has no guard regions.
+ */
+static inline uint32_t aff_guarded_length(const aff_grid *grid, int axis) {
     return axis < grid->dimensions ? (1U << grid->tile_bits[axis]) + 2 : 1;
 }
 
-static inline uint32_t aff_rim_regions(const aff_grid *grid) {
-    return aff_rim_length(grid, 0) * aff_rim_length(grid, 1) * aff_rim_length(grid, 2);
+static inline uint32_t aff_guarded_regions(const aff_grid *grid) {
+    return aff_guarded_length(grid, 0) * aff_guarded_length(grid, 1) * aff_guarded_length(grid, 2);
 }
 
-/** Coordinates count from the region before the tile, on each axis that has a rim. */
-static inline uint32_t aff_rim_index(const aff_grid *grid, uint32_t x, uint32_t y, uint32_t z) {
-    return (z * aff_rim_length(grid, 1) + y) * aff_rim_length(grid, 0) + x;
+/** Coordinates count from the region before the tile, on each axis that has guard regions. */
+static inline uint32_t aff_guarded_index(const aff_grid *grid, uint32_t x, uint32_t y, uint32_t z) {
+    return (z * aff_guarded_length(grid, 1) + y) * aff_guarded_length(grid, 0) + x;
 }
 
 static inline size_t aff_field_bytes(const aff_region_field *field, const aff_grid *grid) {
-    size_t regions = field->has_rim ? aff_rim_regions(grid) : grid->tile_regions;
+    size_t regions = field->has_guards ? aff_guarded_regions(grid) : grid->tile_regions;
     return regions * (size_t)field->components * sizeof(float);
 }
 

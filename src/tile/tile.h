@@ -41,10 +41,10 @@ enum { AFF_DIRECTIONS = 27 };
 
 /** The children that a tile's afflates had in this tick. Their ids count from 0 until the ranks
  * number them. */
-typedef struct aff_brood {
+typedef struct aff_offspring {
     uint64_t count;                      /* with any that have left the run already */
     aff_packet *packets[AFF_DIRECTIONS]; /* posted, but not yet sent or admitted; NULL for none */
-} aff_brood;
+} aff_offspring;
 
 /** See tile/sources.h. */
 typedef struct aff_sources {
@@ -75,7 +75,7 @@ typedef struct aff_tile {
     aff_field_values *fields; /* by index in the table */
     int field_count;
     aff_packet *arrivals;
-    aff_brood *brood; /* NULL without children, and between ticks */
+    aff_offspring *offspring; /* NULL without children, and between ticks */
     aff_sources sources;
 } aff_tile;
 

@@ -1,7 +1,7 @@
 /* Columns, fields and stages that are added from outside the engine, against plain loops over the whole
  * space. */
-#include "ambient/stencil.h"
 #include "ambient/sums.h"
+#include "mesh/stencil.h"
 #include "store/reader.h"
 #include "support/harness.h"
 #include "support/simulation.h"

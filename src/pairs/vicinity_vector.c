@@ -1,6 +1,6 @@
 /* Each row of the block comes in three pieces: the region before the tile, those along it, and the
  * one after. */
-#include "ambient/vicinity.h"
+#include "pairs/vicinity.h"
 
 #include "simd/simd.h"
 

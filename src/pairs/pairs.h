@@ -1,6 +1,6 @@
 /* The sums of [neighbours]. Their terms are rounded to integers, so the order of the pairs cannot matter. */
-#ifndef AFF_AMBIENT_PAIRS_H
-#define AFF_AMBIENT_PAIRS_H
+#ifndef AFF_PAIRS_PAIRS_H
+#define AFF_PAIRS_PAIRS_H
 
 #include "tile/model.h"
 

@@ -1,6 +1,6 @@
 /* Giving the rules what they read of each [field.NAME]: batch->field_lanes. */
-#ifndef AFF_AMBIENT_FELT_FIELDS_H
-#define AFF_AMBIENT_FELT_FIELDS_H
+#ifndef AFF_MESH_FELT_FIELDS_H
+#define AFF_MESH_FELT_FIELDS_H
 
 #include "tile/model.h"
 

@@ -1,6 +1,6 @@
 /* A [field.NAME] that starts from a formula or a file, and then diffuses and changes. */
-#ifndef AFF_AMBIENT_EVOLVING_H
-#define AFF_AMBIENT_EVOLVING_H
+#ifndef AFF_MESH_EVOLVING_H
+#define AFF_MESH_EVOLVING_H
 
 #include "formula/formulas.h"
 #include "tile/model.h"

@@ -2,10 +2,10 @@
  * The pairs of a group of afflates, listed side by side so that formulas run on long batches of them however
  * few each afflate has.
  */
-#ifndef AFF_AMBIENT_PAIR_LISTS_H
-#define AFF_AMBIENT_PAIR_LISTS_H
+#ifndef AFF_PAIRS_PAIR_LISTS_H
+#define AFF_PAIRS_PAIR_LISTS_H
 
-#include "ambient/vicinity.h"
+#include "pairs/vicinity.h"
 #include "tile/formula_state.h"
 
 /* A group closes once it has this many afflates, or has tested this many lanes. Its last afflate may test all

@@ -2,7 +2,7 @@
  * The block is filtered as a flat array of floats. The symmetric filter keeps the mirror image beyond a wall,
  * which repeats the edge value on every pass.
  */
-#include "ambient/stencil.h"
+#include "mesh/stencil.h"
 
 #include "simd/lists.h"
 

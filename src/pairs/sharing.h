@@ -1,8 +1,8 @@
 /* Letting idle workers help with a crowded tile, where each afflate's work is many times that of a move. */
-#ifndef AFF_AMBIENT_SHARING_H
-#define AFF_AMBIENT_SHARING_H
+#ifndef AFF_PAIRS_SHARING_H
+#define AFF_PAIRS_SHARING_H
 
-#include "ambient/vicinity.h"
+#include "pairs/vicinity.h"
 #include "tile/batch.h"
 
 /** `worker` is the one that runs this part. Other parts may be running at the same time. */

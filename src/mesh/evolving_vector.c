@@ -1,6 +1,6 @@
 /* Rows are read where they lie, since copying a tile into a block with its halo costs more than
  * the stencil. */
-#include "ambient/evolving.h"
+#include "mesh/evolving.h"
 
 #include "simd/simd.h"
 

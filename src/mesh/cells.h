@@ -3,12 +3,12 @@
  * whose middles surround it. Within half a region of a non-periodic edge, it counts as being at the edge
  * region's middle.
  */
-#ifndef AFF_AMBIENT_CELLS_H
-#define AFF_AMBIENT_CELLS_H
+#ifndef AFF_MESH_CELLS_H
+#define AFF_MESH_CELLS_H
 
-#include "ambient/stencil.h"
+#include "mesh/stencil.h"
 
-/** A block that holds a tile and at least its rim. */
+/** A block that holds a tile and at least its guard regions. */
 typedef struct aff_cell_layout {
     ptrdiff_t strides[3]; /* 0 along z in two dimensions */
     bool is_linear;
@@ -16,14 +16,15 @@ typedef struct aff_cell_layout {
 
 /** For a batch, and up to a whole vector. */
 typedef struct aff_cells {
-    _Alignas(AFF_CACHE_LINE) uint32_t first[AFF_BATCH]; /* the cell's lowest region, counted from the rim's */
-    float fraction[3][AFF_BATCH];                       /* the weight of the higher regions along each axis */
+    _Alignas(AFF_CACHE_LINE)
+        uint32_t first[AFF_BATCH]; /* the cell's lowest region, counted from the first guard */
+    float fraction[3][AFF_BATCH];  /* the weight of the higher regions along each axis */
 } aff_cells;
 
-/** Linear cells, in an array with `size` items for each aff_rim_index. */
-static inline aff_cell_layout aff_cells_of_rim(const aff_grid *grid, ptrdiff_t size) {
-    const ptrdiff_t plane = grid->dimensions == 3 ? aff_rim_index(grid, 0, 0, 1) : 0;
-    return (aff_cell_layout){{size, size * aff_rim_length(grid, 0), size * plane}, true};
+/** Linear cells, in an array with `size` items for each aff_guarded_index. */
+static inline aff_cell_layout aff_cells_with_guards(const aff_grid *grid, ptrdiff_t size) {
+    const ptrdiff_t plane = grid->dimensions == 3 ? aff_guarded_index(grid, 0, 0, 1) : 0;
+    return (aff_cell_layout){{size, size * aff_guarded_length(grid, 0), size * plane}, true};
 }
 
 /** What a batch reads of a field of one component. */
@@ -35,7 +36,7 @@ typedef struct aff_reading {
 typedef struct aff_cell_kernels {
     void (*locate)(const aff_tile *tile, aff_slot first, uint32_t count, const aff_cell_layout *layout,
                    aff_cells *cells);
-    /** Sets what each member feels from that of a tile and its rim. It reads and writes a little
+    /** Sets what each member feels from that of a tile and its guard regions. It reads and writes a little
      * past both. */
     void (*feel)(const aff_batch *batch, const aff_ambient *by_region, aff_ambient *felt);
     /** Sets the members' values, and then their gradients if those are read. */

@@ -1,8 +1,8 @@
 /* Formulas run on batches of a tile's regions in the order of its arrays, and so read other fields
  * in place. */
-#include "ambient/evolving.h"
+#include "mesh/evolving.h"
 
-#include "ambient/wall_field.h"
+#include "mesh/wall_field.h"
 #include "tile/formula_state.h"
 
 #include <inttypes.h>

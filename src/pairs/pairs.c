@@ -1,7 +1,7 @@
-#include "ambient/pairs.h"
+#include "pairs/pairs.h"
 
-#include "ambient/pair_lists.h"
-#include "ambient/sharing.h"
+#include "pairs/pair_lists.h"
+#include "pairs/sharing.h"
 
 #include <math.h>
 #include <stdlib.h>

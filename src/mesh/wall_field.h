@@ -1,6 +1,6 @@
 /* The walls' clearance at each region's middle: for snapshots, and for diffusion to stop at. */
-#ifndef AFF_AMBIENT_WALL_FIELD_H
-#define AFF_AMBIENT_WALL_FIELD_H
+#ifndef AFF_MESH_WALL_FIELD_H
+#define AFF_MESH_WALL_FIELD_H
 
 #include "tile/model.h"
 

@@ -1,14 +1,15 @@
-#include "ambient/shares.h"
+#include "mesh/deposit.h"
 
 #include "simd/simd.h"
 
-/* A layer of a tile or of its rim that covers a layer of the tile in hand. */
+/* A layer of a tile or of its guard regions that covers a layer of the tile in hand. */
 typedef struct cover {
     int place;      /* of the halo, which says whose it is */
-    uint32_t layer; /* as aff_rim_index counts */
+    uint32_t layer; /* as aff_guarded_index counts */
 } cover;
 
-/* The first is the tile's own. Nothing is shared beyond a non-periodic edge, so no rim comes from there. */
+/* The first is the tile's own. Nothing is shared beyond a non-periodic edge, so no guard layer comes from
+ * there. */
 static inline int list_covers(const aff_field_work *work, int axis, uint32_t layer, cover covers[3]) {
     const aff_grid *grid = work->tile->grid;
     const aff_halo_axis *along = &work->halo->axes[axis];
@@ -43,7 +44,7 @@ static inline void add_row(const aff_field_work *work, const row_ends *ends, cov
     const int field = work->field->inputs->field;
     const aff_tile *const *tiles = aff_halo_row(work->halo, y.place, z.place);
     const uint8_t *tile_of = work->halo->axes[0].tile;
-    const size_t row = aff_rim_index(work->tile->grid, 0, y.layer, z.layer);
+    const size_t row = aff_guarded_index(work->tile->grid, 0, y.layer, z.layer);
     const int64_t *units = (const int64_t *)tiles[tile_of[ends->covers[0][0].place]]->fields[field].now;
     if (units)
         add_units(totals, units + (row + 1) * parts, length * parts);
@@ -56,7 +57,7 @@ static inline void add_row(const aff_field_work *work, const row_ends *ends, cov
         }
 }
 
-void AFF_FOR_PATH(aff_add_rims)(const aff_field_work *work, float unit, int64_t *totals) {
+void AFF_FOR_PATH(aff_add_guards)(const aff_field_work *work, float unit, int64_t *totals) {
     const uint32_t *extent = work->tile->box.extent;
     const size_t parts = (size_t)work->field->components, count = extent[0] * parts;
     row_ends ends = {0};

@@ -1,4 +1,4 @@
-#include "ambient/wall_field.h"
+#include "mesh/wall_field.h"
 
 #include "tile/clearance.h"
 

@@ -1,7 +1,7 @@
 /* The sources in and one region round a tile, copied into one block where three regions along x are
  * one run. */
-#ifndef AFF_AMBIENT_VICINITY_H
-#define AFF_AMBIENT_VICINITY_H
+#ifndef AFF_PAIRS_VICINITY_H
+#define AFF_PAIRS_VICINITY_H
 
 #include "simd/vector_path.h"
 #include "tile/halo.h"

@@ -1,6 +1,6 @@
 /* A field on a tile and its halo as one block, for kernels that read adjacent regions. */
-#ifndef AFF_AMBIENT_STENCIL_H
-#define AFF_AMBIENT_STENCIL_H
+#ifndef AFF_MESH_STENCIL_H
+#define AFF_MESH_STENCIL_H
 
 #include "tile/fields.h"
 
@@ -58,7 +58,7 @@ static inline const float *aff_stencil_row(const aff_stencil *stencil, uint32_t 
     return stencil->origin + y * stencil->strides[1] + z * stencil->strides[2];
 }
 
-/** The first region of the tile's rim: see aff_rim_index. */
+/** The first region of the tile's guard regions: see aff_guarded_index. */
 static inline const float *aff_stencil_corner(const aff_stencil *stencil) {
     return stencil->origin - stencil->strides[0] - stencil->strides[1] - stencil->strides[2];
 }

@@ -1,6 +1,6 @@
 /* The search for pairs, in short loops that each fit the registers: where to look, which are near, and their
  * list. */
-#include "ambient/pair_lists.h"
+#include "pairs/pair_lists.h"
 
 #include "simd/lists.h"
 

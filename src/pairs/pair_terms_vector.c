@@ -1,5 +1,5 @@
 /* From a list of pairs to their formulas' inputs, and from their terms to totals. */
-#include "ambient/pair_lists.h"
+#include "pairs/pair_lists.h"
 
 #include "simd/lists.h"
 

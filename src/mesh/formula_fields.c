@@ -1,8 +1,8 @@
-#include "ambient/formula_fields.h"
+#include "mesh/formula_fields.h"
 
-#include "ambient/evolving.h"
-#include "ambient/shares.h"
 #include "core/text.h"
+#include "mesh/deposit.h"
+#include "mesh/evolving.h"
 #include "tile/formula_state.h"
 
 #include <math.h>
@@ -87,7 +87,7 @@ static aff_status sum_terms(const aff_field_work *work, aff_error *error) {
     for (uint32_t region = 0; !are_all_safe && region < tile->links.regions; region++)
         if (!(largest * (float)tile->links.region_count[region] <= MOST_SIZE))
             check_chain(work, region, terms);
-    aff_shares_add_up(work, terms, UNIT);
+    aff_deposit_add_up(work, terms, UNIT);
     return AFF_OK;
 }
 
@@ -100,8 +100,8 @@ static aff_status add_sum(aff_model *model, const aff_settings *settings, const 
                                   .context = aff_model_copy(model, &parts, sizeof parts)};
     if (!sum.context)
         return aff_out_of_memory(error, "the fields");
-    AFF_TRY(aff_shares_add_field(model, settings, sum, UNIT, error));
-    return aff_shares_add_smoothed(model, settings, name, field->name, error);
+    AFF_TRY(aff_deposit_add_field(model, settings, sum, UNIT, error));
+    return aff_deposit_add_smoothed(model, settings, name, field->name, error);
 }
 
 /* Rows are named as their sections, so that a user's name hides none of the engine's. */

@@ -1,6 +1,6 @@
 /* Each [field.NAME] as rows of the table of fields. */
-#ifndef AFF_AMBIENT_FORMULA_FIELDS_H
-#define AFF_AMBIENT_FORMULA_FIELDS_H
+#ifndef AFF_MESH_FORMULA_FIELDS_H
+#define AFF_MESH_FORMULA_FIELDS_H
 
 #include "formula/formulas.h"
 #include "tile/model.h"

@@ -1,4 +1,4 @@
-#include "ambient/sharing.h"
+#include "pairs/sharing.h"
 
 #include <omp.h>
 

@@ -1,7 +1,7 @@
-#include "ambient/shares.h"
+#include "mesh/deposit.h"
 
-#include "ambient/cells.h"
-#include "ambient/stencil.h"
+#include "mesh/cells.h"
+#include "mesh/stencil.h"
 
 #include <math.h>
 
@@ -41,7 +41,7 @@ static inline void share_out(int64_t units, const aff_cells *cells, size_t membe
 static void add_up_shares(const aff_field_work *work, const float *terms, float unit) {
     const aff_tile *tile = work->tile;
     int64_t *totals = memset(work->values, 0, aff_field_bytes(work->field, tile->grid));
-    const aff_cell_layout layout = aff_cells_of_rim(tile->grid, 1);
+    const aff_cell_layout layout = aff_cells_with_guards(tile->grid, 1);
     const float scale = 1 / unit;
     aff_cells cells;
     for (aff_slot first = 0; first < tile->count; first += AFF_BATCH) {
@@ -57,18 +57,18 @@ static void add_up_shares(const aff_field_work *work, const float *terms, float 
     }
 }
 
-void aff_shares_add_up(const aff_field_work *work, const float *terms, float unit) {
-    (work->field->has_rim ? add_up_shares : add_up_chains)(work, terms, unit_in(work, unit));
+void aff_deposit_add_up(const aff_field_work *work, const float *terms, float unit) {
+    (work->field->has_guards ? add_up_shares : add_up_chains)(work, terms, unit_in(work, unit));
 }
 
 typedef struct rim_sum {
-    aff_field_input rims;
+    aff_field_input guarded;
     float unit;
 } rim_sum;
 
-static aff_status add_rims(const aff_field_work *work, aff_error *error) {
+static aff_status add_guards(const aff_field_work *work, aff_error *error) {
     /* It only adds integers, so it needs no scalar twin. */
-    static aff_rim_kernel *const kernels[AFF_PATHS] = AFF_BY_PATH(aff_add_rims_portable, aff_add_rims);
+    static aff_guard_kernel *const kernels[AFF_PATHS] = AFF_BY_PATH(aff_add_guards_portable, aff_add_guards);
     const rim_sum *self = work->field->context;
     int64_t *totals = aff_buffer_scratch(work->scratch, (size_t)work->field->components *
                                                             work->tile->box.extent[0] * sizeof *totals);
@@ -78,8 +78,8 @@ static aff_status add_rims(const aff_field_work *work, aff_error *error) {
     return AFF_OK;
 }
 
-aff_status aff_shares_add_field(aff_model *model, const aff_settings *settings, aff_region_field field,
-                                float unit, aff_error *error) {
+aff_status aff_deposit_add_field(aff_model *model, const aff_settings *settings, aff_region_field field,
+                                 float unit, aff_error *error) {
     field.kind = AFF_SUMMED;
     /* A gradient reads one region beyond the smoothing, and interpolation reads the gradient one
      * further out. */
@@ -93,12 +93,12 @@ aff_status aff_shares_add_field(aff_model *model, const aff_settings *settings, 
     const aff_region_field whole = {.name = field.name,
                                     .kind = AFF_SUMMED,
                                     .components = field.components,
-                                    .compute = add_rims,
+                                    .compute = add_guards,
                                     .context = self,
-                                    .inputs = &self->rims,
+                                    .inputs = &self->guarded,
                                     .input_count = 1};
     field.name = "shares of a sum";
-    field.has_rim = true;
+    field.has_guards = true;
     field.components *= (int)(sizeof(int64_t) / sizeof(float));
     AFF_TRY(aff_model_add_field(model, field, error));
     return aff_model_add_field(model, whole, error);
@@ -123,8 +123,8 @@ static aff_status smooth(const aff_field_work *work, aff_error *error) {
     return AFF_OK;
 }
 
-aff_status aff_shares_add_smoothed(aff_model *model, const aff_settings *settings, const char *name,
-                                   const char *mesh, aff_error *error) {
+aff_status aff_deposit_add_smoothed(aff_model *model, const aff_settings *settings, const char *name,
+                                    const char *mesh, aff_error *error) {
     const smoothed_sum parts = {{model->field_count - 1, AFF_WITH_HALO}, settings->smoothing, {.name = mesh}};
     const smoothed_sum *self = aff_model_copy(model, &parts, sizeof parts);
     if (!self)

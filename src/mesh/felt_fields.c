@@ -1,8 +1,8 @@
-#include "ambient/felt_fields.h"
+#include "mesh/felt_fields.h"
 
-#include "ambient/cells.h"
-#include "ambient/formula_fields.h"
-#include "ambient/shares.h"
+#include "mesh/cells.h"
+#include "mesh/deposit.h"
+#include "mesh/formula_fields.h"
 
 typedef struct felt_field {
     int number; /* among the formulas' fields */

@@ -1,4 +1,4 @@
-#include "ambient/cells.h"
+#include "mesh/cells.h"
 
 #include "simd/simd.h"
 
@@ -47,7 +47,7 @@ SIMD_INLINE vfloat feel_in_plane(const float *first, ptrdiff_t row, vfloat x, vf
 
 /* Here a vector's lanes are the values of one region. */
 static void feel(const aff_batch *batch, const aff_ambient *by_region, aff_ambient *felt) {
-    const aff_cell_layout layout = aff_cells_of_rim(batch->tile->grid, AMBIENT_FLOATS);
+    const aff_cell_layout layout = aff_cells_with_guards(batch->tile->grid, AMBIENT_FLOATS);
     const ptrdiff_t row = layout.strides[1], plane = layout.strides[2];
     aff_cells cells;
     locate(batch->tile, batch->first, batch->count, &layout, &cells);
