@@ -167,7 +167,7 @@ AFF_API aff_status aff_router_create(aff_graph *graph, aff_router **router, aff_
 AFF_API void aff_router_destroy(aff_router *router);
 
 /**
- * The shortest legal route. AFF_FAILED with no legs: there is none. AFF_BAD_INPUT: an unknown name.
+ * The fastest legal route. AFF_FAILED with no legs: there is none. AFF_BAD_INPUT: an unknown name.
  * `to_address` may also be a name that only one destination has.
  */
 AFF_API aff_status aff_router_find(aff_router *router, aff_string from_section, aff_string to_address,

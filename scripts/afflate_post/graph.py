@@ -25,3 +25,8 @@ class Graph:
         """All of it, metadata included: `model.nodes` and `model.sections` are as in the JSON file."""
         with hdf.opened(self.path) as file:
             return Model(bytes(file["model/json"][()]), self.path)
+
+    @cached_property
+    def section_metadata(self) -> list[dict[str, str]]:
+        """By row of `sections`, which are in the order of their ids."""
+        return [section.get("metadata", {}) for _, section in sorted(self.model.sections.items())]

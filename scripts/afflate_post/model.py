@@ -13,6 +13,7 @@ from .errors import InputError
 from .space import Array
 
 POSITION, VIA, LENGTH = "afflate.position", "afflate.via", "afflate.length"
+SPEED, ZONE = "afflate.speed", "afflate.zone"
 INNER = "afflate.inner"  # marks the parts of a junction, which drawings leave out
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 

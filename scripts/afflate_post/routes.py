@@ -1,10 +1,11 @@
-"""The lengths of riders' routes, from a snapshot's tables."""
+"""The lengths and durations of riders' routes, from a snapshot's tables."""
 
 from typing import Any
 
 import numpy as np
 
 from .graph import Graph
+from .model import SPEED
 from .space import Array
 
 # For each type of node, the slots by which travel may come in and go out, as in docs/graph.md.
@@ -12,12 +13,12 @@ MOVES = {"THRU": [(0, 1), (1, 0)], "MOTORIZED": [(0, 1), (0, 2)], "PASSIVE": [(1
          "FIXED": [(0, 1), (2, 0)], "MANUAL": [(0, 1), (1, 0)], "CROSSING": [(0, 1), (1, 0), (2, 3), (3, 2)]}
 
 
-def _moves(graph: Graph) -> Any:
-    """A matrix of the distances from middle to middle. Its rows are ways: 2 * section + backward."""
+def _moves(graph: Graph, durations: Array) -> Any:
+    """A matrix of the times from middle to middle. Its rows are ways: 2 * section + backward."""
     from scipy import sparse
 
     sections, types = graph.sections, graph.nodes["type"]
-    track, lengths = sections["dir"], sections["length"]
+    track = sections["dir"]
     is_linked = sections["start_node"] < len(types)
     ins, outs = np.full((2, len(types), 4), -1)
     for backward, is_legal in enumerate((track != "NONE", track == "BIDIR")):
@@ -27,21 +28,39 @@ def _moves(graph: Graph) -> Any:
     pairs = np.hstack([[ins[types == kind, a], outs[types == kind, b]]
                        for kind, moves in MOVES.items() for a, b in moves])
     before, after = pairs[:, pairs.min(axis=0) >= 0]
-    return sparse.csr_matrix(((lengths[before // 2] + lengths[after // 2]) / 2, (before, after)),
-                             shape=(2 * len(lengths),) * 2)
+    return sparse.csr_matrix(((durations[before // 2] + durations[after // 2]) / 2, (before, after)),
+                             shape=(2 * len(durations),) * 2)
 
 
-def route_lengths(graph: Graph, origins: Array, goals: Array) -> Array:
-    """For pairs of rows of `graph.destinations`."""
+def _lengths_back(lengths: Array, before: Array, ends: Array) -> Array:
+    """From the middles of these ways back to that of the search's start, by each way's predecessor."""
+    total, ways, unfinished = np.zeros(len(ends)), ends, np.arange(len(ends))
+    while len(ways):
+        goes_on = before[ways] >= 0
+        ways, unfinished = ways[goes_on], unfinished[goes_on]
+        total[unfinished] += (lengths[ways // 2] + lengths[before[ways] // 2]) / 2
+        ways = before[ways]
+    return total
+
+
+def fastest_routes(graph: Graph, origins: Array, goals: Array) -> tuple[Array, Array]:
+    """For pairs of rows of `graph.destinations`: the length, and the ticks that it takes at a step of 1."""
     from scipy.sparse import csgraph
 
-    moves, ways = _moves(graph), 2 * graph.destinations["section"].astype(np.int64)
+    lengths = graph.sections["length"]
+    durations = lengths / [float(each.get(SPEED, 1)) for each in graph.section_metadata]
+    has_speeds = (durations != lengths).any()
+    moves, ways = _moves(graph, durations), 2 * graph.destinations["section"].astype(np.int64)
     if len(np.unique(goals)) < len(np.unique(origins)):
         moves, origins, goals = moves.T.tocsr(), goals, origins
-    lengths = np.empty(len(origins))
+    far, ticks = np.empty((2, len(origins)))
     order = np.argsort(origins, kind="stable")
     starts, firsts = np.unique(origins[order], return_index=True)
     for start, pairs in zip(starts, np.split(order, firsts[1:])):
-        distances = csgraph.dijkstra(moves, indices=[ways[start], ways[start] + 1], min_only=True)
-        lengths[pairs] = distances.reshape(-1, 2)[ways[goals[pairs]] // 2].min(axis=1)
-    return lengths
+        times, before, _ = csgraph.dijkstra(moves, indices=[ways[start], ways[start] + 1], min_only=True,
+                                            return_predecessors=True)
+        ends = ways[goals[pairs]]
+        ends += times[ends + 1] < times[ends]
+        ticks[pairs] = times[ends]
+        far[pairs] = _lengths_back(lengths, before, ends) if has_speeds else times[ends]
+    return np.where(np.isfinite(ticks), far, np.inf), ticks

@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 
 from .errors import InputError, warn
-from .routes import route_lengths
+from .routes import fastest_routes
 from .run import Run
 from .space import Array
 from .table import Columns, guarded
@@ -53,14 +53,28 @@ def read(run: Run) -> Columns:
     return Columns(zip(NAMES, rows[is_known].T))
 
 
-def _free_ticks(lengths: Array, speed: float | list[float]) -> Array:
+def under_way(run: Run, until: float) -> str:
+    """In words, the riders at the last tick up to `until` that has statistics, or else a snapshot."""
+    if run.settings["output.stats_every"] == "never":
+        tick = max((tick for tick in run.ticks if tick <= until), default=run[0].tick)
+        count = int(run.at(tick).graph.traffic["riders"].sum())
+    else:
+        ticks = run.stats["tick"]
+        tick = int(ticks[ticks <= until].max(initial=ticks[0]))
+        count = sum(int(series["count"][series["tick"] == tick].sum())
+                    for name, series in run.populations.items()
+                    if any(run.settings.get(f"population.{name}.{key}") for key in ("to", "demand")))
+    return f"{count} rider{' is' if count == 1 else 's are'} still under way at tick {tick}"
+
+
+def _free_ticks(durations: Array, speed: float | list[float]) -> Array:
     """In whole ticks, as journeys are; for a range of speeds, the mean over it."""
     low, high = np.broadcast_to(speed, 2)
     count = 1 if low == high else SPEEDS_IN_A_RANGE
     speeds = (low + (high - low) * (np.arange(count) + 0.5) / count).astype(np.float32)
     if not high:  # only a formula's step moves these riders
-        return np.full(len(lengths), np.nan)
-    return np.asarray(sum(np.maximum(np.ceil(lengths / float(each) - 1e-9), 1) for each in speeds) / count)
+        return np.full(len(durations), np.nan)
+    return np.asarray(sum(np.maximum(np.ceil(durations / float(each) - 1e-9), 1) for each in speeds) / count)
 
 
 def by_pair(run: Run, trips: Columns) -> tuple[Columns, Array]:
@@ -69,11 +83,11 @@ def by_pair(run: Run, trips: Columns) -> tuple[Columns, Array]:
     addresses, names = graph.destinations["address"], graph.destinations["name"]
     pairs, pair = np.unique(trips["from"] * len(addresses) + trips["to"], return_inverse=True)
     origins, goals = np.divmod(pairs, len(addresses))
-    lengths = route_lengths(graph, origins, goals)
+    lengths, durations = fastest_routes(graph, origins, goals)
     travel, free = trips["arrival"] - trips["departure"], np.empty(len(pair))
     for number, name in enumerate(_populations(run)):
         if (members := trips["population"] == number).any():
-            free[members] = _free_ticks(lengths, run.settings[f"population.{name}.speed"])[pair[members]]
+            free[members] = _free_ticks(durations, run.settings[f"population.{name}.speed"])[pair[members]]
     counts = np.bincount(pair)
     means = {name: np.bincount(pair, values) / counts for name, values in
              (("free_ticks", free), ("mean_travel_ticks", travel), ("mean_delay_ticks", travel - free))}

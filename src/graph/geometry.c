@@ -9,6 +9,7 @@
 
 /* Far beyond any space, and small enough that no sum of lengths overflows. */
 static const double largest_number = 1e15;
+static const double least_speed = 1e-6;
 static const char blanks[] = " \t\r\n";
 
 typedef struct surveyor {
@@ -93,6 +94,17 @@ static bool read_length(const surveyor *self, const aff_entity *section, double 
     return false;
 }
 
+static double read_speed(const surveyor *self, const aff_entity *section) {
+    aff_string value = metadata_of(section, "afflate.speed");
+    const char *text = value.bytes;
+    double speed;
+    if (text && take_number(&text, &speed) && is_used_up(value, text) && speed >= least_speed && speed <= 1)
+        return speed;
+    if (text)
+        report(self, AFF_GRAPH_SECTION, section, "afflate.speed", "one number from 1e-6 to 1");
+    return 1;
+}
+
 static bool measure_section(const surveyor *self, const aff_graph_section *section) {
     aff_geometry *geometry = self->geometry;
     size_t index = section->entity.index, before = geometry->points.size;
@@ -110,6 +122,7 @@ static bool measure_section(const surveyor *self, const aff_graph_section *secti
     if (!is_given)
         geometry->lengths[index] = is_drawn ? aff_geometry_drawn_length(geometry, index) : 1;
     geometry->is_measured[index] = is_given || is_drawn;
+    geometry->durations[index] = geometry->lengths[index] / read_speed(self, &section->entity);
     return true;
 }
 
@@ -126,10 +139,12 @@ static bool survey(aff_geometry *geometry, const aff_graph *graph, aff_faults *f
     *geometry = (aff_geometry){.positions = calloc(nodes + 1, sizeof(aff_point)),
                                .lengths = calloc(sections + 1, sizeof(double)),
                                .is_measured = calloc(sections + 1, sizeof(bool)),
+                               .durations = calloc(sections + 1, sizeof(double)),
                                .first_point = calloc(sections + 1, sizeof(uint64_t))};
     surveyor self = {geometry, faults};
     locale_t callers = aff_locale_enter();
-    bool done = geometry->positions && geometry->lengths && geometry->is_measured && geometry->first_point;
+    bool done = geometry->positions && geometry->lengths && geometry->is_measured && geometry->durations &&
+                geometry->first_point;
     for (size_t i = 0; done && i < nodes; i++)
         geometry->positions[i] = read_position(&self, &aff_node_at(graph, i)->entity);
     for (size_t i = 0; done && i < sections; i++)
@@ -155,6 +170,7 @@ void aff_geometry_free(aff_geometry *geometry) {
     free(geometry->positions);
     free(geometry->lengths);
     free(geometry->is_measured);
+    free(geometry->durations);
     free(geometry->first_point);
     aff_buffer_free(&geometry->points);
     *geometry = (aff_geometry){0};

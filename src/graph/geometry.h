@@ -13,6 +13,7 @@ typedef struct aff_geometry {
     aff_point *positions;  /* by node; NaN if it is unplaced */
     double *lengths;       /* by section: afflate.length, else the drawn length, else 1 */
     bool *is_measured;     /* by section: false where that 1 stands in */
+    double *durations;     /* by section: its length over its afflate.speed, so its ticks at a step of 1 */
     uint64_t *first_point; /* by section, and one more; only a section between placed nodes has points */
     aff_buffer points;     /* of aff_point: each section's start, bends and end */
 } aff_geometry;

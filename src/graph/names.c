@@ -19,6 +19,16 @@ static aff_graph_destination **sort_by_name(const aff_graph *graph, size_t count
     return sorted;
 }
 
+aff_string aff_graph_whole_number(aff_string word) {
+    size_t digits = word.size && word.bytes[0] == '-', end = word.size;
+    while (digits < end && word.bytes[digits] >= '0' && word.bytes[digits] <= '9')
+        digits++;
+    while (end > digits && word.bytes[end - 1] == '0')
+        end--;
+    const bool is_whole = digits > 0 && end == digits + 1 && end < word.size && word.bytes[digits] == '.';
+    return (aff_string){word.bytes, is_whole ? digits : word.size};
+}
+
 aff_status aff_graph_find_destination(const aff_graph *graph, aff_string word, aff_entity **destination,
                                       aff_error *error) {
     *destination = aff_roster_find(&graph->rosters[AFF_GRAPH_DESTINATION], word);
@@ -37,8 +47,12 @@ aff_status aff_graph_find_destination(const aff_graph *graph, aff_string word, a
         else
             high = middle;
     }
-    if (!word.size || low == count || aff_string_compare(sorted[low]->name, word) != 0)
-        return aff_graph_refuse(error, "not found: no destination has the address %q, or that name", word);
+    if (!word.size || low == count || aff_string_compare(sorted[low]->name, word) != 0) {
+        *destination = aff_roster_find(&graph->rosters[AFF_GRAPH_DESTINATION], aff_graph_whole_number(word));
+        return *destination ? AFF_OK
+                            : aff_graph_refuse(
+                                  error, "not found: no destination has the address %q, or that name", word);
+    }
     if (low + 1 < count && aff_string_compare(sorted[low + 1]->name, word) == 0)
         return aff_graph_refuse(error, "the destinations %q and %q are both named %q: give an address",
                                 sorted[low]->entity.id, sorted[low + 1]->entity.id, word);

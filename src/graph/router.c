@@ -8,7 +8,7 @@ static aff_status prepare(aff_router *router, aff_graph *graph, aff_error *error
     router->graph = graph;
     AFF_TRY(aff_geometry_read(&router->geometry, graph, NULL, error));
     AFF_TRY(aff_network_build(&router->network, graph, error));
-    AFF_TRY(aff_fork_map_build(&router->map, &router->network, router->geometry.lengths, error));
+    AFF_TRY(aff_fork_map_build(&router->map, &router->network, router->geometry.durations, error));
     return aff_search_init(&router->search, &router->map, error);
 }
 

@@ -1,6 +1,7 @@
 /*
  * Shortest routes from everywhere to one destination. Travel has no choice between forks, so the track from
  * each branch to the next fork is made one edge, and Dijkstra's algorithm runs backward over forks alone.
+ * A section's length here is its duration, so the shortest route is the fastest.
  * Of equal routes, a fork takes slot 1 and a two-way origin goes forward.
  */
 #ifndef AFF_GRAPH_SEARCH_H

@@ -32,7 +32,8 @@ double aff_riders_table_bytes(const aff_settings *settings, const aff_demand *de
     }
     const aff_demand_row *wishes = aff_demand_rows(demand);
     for (size_t i = 0; i < aff_demand_count(demand); i++)
-        rows += i == 0 || wishes[i].to != wishes[i - 1].to;
+        if (i == 0 || wishes[i].to != wishes[i - 1].to)
+            rows += aff_zones_members(&demand->zones, (uint32_t)wishes[i].to).count;
     return aff_routes_foreseen_bytes(network, (uint32_t)AFF_MIN(rows, network->destination_count));
 }
 
@@ -70,9 +71,7 @@ static aff_status read_itineraries(aff_riders *riders, const aff_settings *setti
         else if (!itinerary->has_demand)
             is_wanted[itinerary->to] = true;
     }
-    const aff_demand_row *rows = aff_demand_rows(riders->demand);
-    for (size_t i = 0; i < aff_demand_count(riders->demand); i++)
-        is_wanted[(size_t)rows[i].to] |= rows[i].from != rows[i].to;
+    aff_demand_mark_goals(riders->demand, is_wanted);
     return AFF_OK;
 }
 
@@ -185,8 +184,7 @@ aff_status aff_riders_create(const aff_ranks *ranks, const aff_settings *setting
     if (status == AFF_OK)
         status = join_model(made, model, error);
     if (status == AFF_OK)
-        status = aff_graph_blame(name, aff_readings_join(made, settings, router->graph, warns, model, error),
-                                 error);
+        status = aff_graph_blame(name, aff_readings_join(made, settings, router, warns, model, error), error);
     status = aff_ranks_agree(ranks, status, error);
     *riders = status == AFF_OK ? made : NULL;
     if (status != AFF_OK)

@@ -18,17 +18,31 @@ void aff_demand_sort(aff_demand *demand) {
         qsort(demand->rows.bytes, aff_demand_count(demand), sizeof(aff_demand_row), by_members);
 }
 
+void aff_demand_mark_goals(const aff_demand *demand, bool *is_goal) {
+    const aff_demand_row *rows = aff_demand_rows(demand);
+    double marked = -1;
+    for (size_t i = 0; i < aff_demand_count(demand); i++) {
+        const aff_members goals = aff_zones_members(&demand->zones, (uint32_t)rows[i].to);
+        if (rows[i].to == marked || (rows[i].from == rows[i].to && goals.count == 1))
+            continue;
+        for (uint32_t k = 0; k < goals.count; k++)
+            is_goal[goals.destinations[k]] = true;
+        marked = rows[i].to;
+    }
+}
+
 /* Of one population's table. */
 typedef struct sifting {
     double kept_trips, lost_trips;
     size_t in_place, unrouted;
 } sifting;
 
-static bool keeps(sifting *self, const aff_demand_row *row, const aff_routes *routes) {
-    uint32_t from = (uint32_t)row->from, to = (uint32_t)row->to;
-    const bool has_route = from != to && aff_routes_pick(routes, 0, &from, &to);
+static bool keeps(sifting *self, const aff_demand_row *row, const aff_zones *zones,
+                  const aff_routes *routes) {
+    const uint32_t from = (uint32_t)row->from, to = (uint32_t)row->to;
+    const bool has_route = aff_zones_have_route(zones, routes, from, to);
     *(has_route ? &self->kept_trips : &self->lost_trips) += row->trips;
-    self->in_place += from == to;
+    self->in_place += from == to && !has_route;
     self->unrouted += from != to && !has_route;
     return has_route;
 }
@@ -60,7 +74,7 @@ aff_status aff_demand_settle(aff_demand *demand, const aff_settings *settings, c
     for (size_t population = 0, at = 0; population < settings->population_count; population++) {
         sifting found = {0};
         for (; at < count && (size_t)rows[at].population == population; at++)
-            if (keeps(&found, &rows[at], routes)) {
+            if (keeps(&found, &rows[at], &demand->zones, routes)) {
                 demand->trips_through[kept] = found.kept_trips;
                 rows[kept++] = rows[at];
             }
@@ -83,6 +97,7 @@ const aff_demand_row *aff_demand_draw(const aff_demand *demand, size_t populatio
 
 void aff_demand_free(aff_demand *demand) {
     aff_buffer_free(&demand->rows);
+    aff_zones_free(&demand->zones);
     free(demand->trips_through);
     demand->trips_through = NULL;
 }

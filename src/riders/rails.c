@@ -54,8 +54,8 @@ aff_status aff_rails_lay(aff_rails *rails, const aff_graph *graph, const aff_geo
     for (size_t i = 0; i < sections; i++) {
         size_t point_count;
         const aff_point *points = aff_geometry_points(geometry, i, &point_count);
-        uint32_t count = lay_section(rails->rails + laid, points, point_count, geometry->lengths[i], grid);
-        rails->sections[i] = (aff_railed_section){geometry->lengths[i], laid, count};
+        uint32_t count = lay_section(rails->rails + laid, points, point_count, geometry->durations[i], grid);
+        rails->sections[i] = (aff_railed_section){geometry->durations[i], laid, count};
         laid += count;
     }
     return AFF_OK;

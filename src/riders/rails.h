@@ -1,4 +1,7 @@
-/* The track laid in a run's space: from a section and a distance along it to a position and a heading. */
+/*
+ * The track laid in a run's space: from a section and a distance along it to a position and a heading.
+ * Distances are divided by the section's afflate.speed, so that a rider adds the same step on any section.
+ */
 #ifndef AFF_RIDERS_RAILS_H
 #define AFF_RIDERS_RAILS_H
 

@@ -110,7 +110,7 @@ static unsigned readings_of(const aff_program *program) {
     return read;
 }
 
-aff_status aff_readings_join(aff_riders *riders, const aff_settings *settings, const aff_graph *graph,
+aff_status aff_readings_join(aff_riders *riders, const aff_settings *settings, const aff_router *router,
                              bool warns, aff_model *model, aff_error *error) {
     const aff_formulas *formulas = settings->formulas;
     unsigned read = 0;
@@ -127,11 +127,12 @@ aff_status aff_readings_join(aff_riders *riders, const aff_settings *settings, c
     if (!self->values || (counts && !self->crowds))
         return aff_out_of_memory(error, "what rules read of the track");
     for (size_t i = 0; i < riders->section_count; i++)
-        self->values[i * self->width] = (float)riders->rails.sections[i].length;
+        self->values[i * self->width] = (float)router->geometry.lengths[i];
     aff_status status = AFF_OK;
     locale_t callers = aff_locale_enter();
     for (size_t k = 1; k < self->width && status == AFF_OK; k++)
-        status = read_key(graph, formulas->section_keys[k - 1], warns, self->values + k, self->width, error);
+        status = read_key(router->graph, formulas->section_keys[k - 1], warns, self->values + k, self->width,
+                          error);
     aff_locale_leave(callers);
     AFF_TRY(status);
     self->uses[0] = (aff_use){AFF_READS_COLUMN, riders->first_column + AFF_RIDER_SECTION};

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { STREAM_FIRST_JOURNEY = AFF_STREAM_RIDER, STREAM_NEXT_JOURNEY };
+enum { STREAM_FIRST_JOURNEY = AFF_STREAM_RIDER, STREAM_NEXT_JOURNEY, STREAM_WITHIN_ZONES };
 
 typedef struct journey {
     uint32_t way, destination;
@@ -34,10 +34,16 @@ static bool set_out_first(const aff_riders *riders, const aff_afflate *afflate, 
     if (!itinerary->rides)
         return false;
     const uint64_t random = random_bits(riders, afflate->id, tick, STREAM_FIRST_JOURNEY);
-    const aff_demand_row *row =
-        itinerary->has_demand ? aff_demand_draw(riders->demand, afflate->population, random) : NULL;
-    *from = row ? (uint32_t)row->from : itinerary->from;
-    return set_out(riders, from, row ? (uint32_t)row->to : itinerary->to, random, started);
+    uint32_t to = itinerary->to;
+    *from = itinerary->from;
+    if (itinerary->has_demand) {
+        const aff_demand_row *row = aff_demand_draw(riders->demand, afflate->population, random);
+        *from = (uint32_t)row->from;
+        to = (uint32_t)row->to;
+        aff_zones_pick(&riders->demand->zones, &riders->routes,
+                       random_bits(riders, afflate->id, tick, STREAM_WITHIN_ZONES), from, &to);
+    }
+    return set_out(riders, from, to, random, started);
 }
 
 static void note_origin(const aff_riders *riders, char *record, uint32_t origin) {

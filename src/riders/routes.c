@@ -143,10 +143,6 @@ static uint32_t select_bit(const uint64_t *words, uint64_t earlier) {
     return 64 * at + (uint32_t)__builtin_ctzll(word);
 }
 
-static uint64_t below(uint64_t count, uint64_t random) {
-    return (uint64_t)((unsigned __int128)random * count >> 64);
-}
-
 static uint32_t origin_of_pair(const aff_routes *routes, uint64_t pair) {
     uint32_t origin = 0;
     for (uint32_t count = routes->destination_count; count > 1; count -= count / 2)
@@ -161,7 +157,7 @@ bool aff_routes_pick(const aff_routes *routes, uint64_t random, uint32_t *from, 
             return aff_bit_at(origins, *from);
         uint64_t count = count_bits(origins, routes->origin_words);
         if (count)
-            *from = select_bit(origins, below(count, random));
+            *from = select_bit(origins, aff_pick_below(count, random));
         return count > 0;
     }
     bool is_any = *from == AFF_NO_INDEX;
@@ -169,7 +165,7 @@ bool aff_routes_pick(const aff_routes *routes, uint64_t random, uint32_t *from, 
     uint64_t count = routes->pairs_before[is_any ? routes->destination_count : *from + 1] - first;
     if (!count)
         return false;
-    uint64_t pair = first + below(count, random);
+    uint64_t pair = first + aff_pick_below(count, random);
     if (is_any)
         *from = origin_of_pair(routes, pair);
     *to = select_bit(routes->onward + *from * routes->origin_words, pair - routes->pairs_before[*from]);

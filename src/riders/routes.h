@@ -37,12 +37,22 @@ double aff_routes_foreseen_bytes(const aff_network *network, uint32_t rows);
  */
 bool aff_routes_pick(const aff_routes *routes, uint64_t random, uint32_t *from, uint32_t *to);
 
+/** Evenly from 0 to count - 1, by 64 random bits. */
+static inline uint64_t aff_pick_below(uint64_t count, uint64_t random) {
+    return (uint64_t)((unsigned __int128)random * count >> 64);
+}
+
 static inline uint32_t aff_bit_at(const uint64_t *words, uint32_t index) {
     return words[index / 64] >> (index % 64) & 1;
 }
 
 static inline const uint64_t *aff_routes_row(const aff_routes *routes, uint32_t destination) {
     return routes->words + routes->row_of[destination] * routes->row_words;
+}
+
+/** False from a destination to itself. Otherwise `to` must have a row. */
+static inline bool aff_routes_lead(const aff_routes *routes, uint32_t from, uint32_t to) {
+    return from != to && aff_bit_at(aff_routes_row(routes, to) + routes->choice_words, from);
 }
 
 /** The slot to take, less 1. */

@@ -78,7 +78,7 @@ static inline bool aff_rides(const aff_riders *riders, const aff_tile *tile, aff
 /* readings.c */
 
 /** Adds the stage that gives the rules their readings, if they take any. With `warns`, names idle keys. */
-aff_status aff_readings_join(aff_riders *riders, const aff_settings *settings, const aff_graph *graph,
+aff_status aff_readings_join(aff_riders *riders, const aff_settings *settings, const aff_router *router,
                              bool warns, aff_model *model, aff_error *error);
 
 void aff_readings_free(aff_readings *readings);

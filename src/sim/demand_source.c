@@ -4,6 +4,7 @@
 #include "population/csv.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { FROM, TO, TRIPS, COLUMNS, ROW_NUMBERS = sizeof(aff_demand_row) / sizeof(double) };
 
@@ -25,15 +26,60 @@ static aff_table_columns demand_columns(void) {
                   [TRIPS] = {"trips", .stand_ins = trips}}};
 }
 
-static aff_status take_row(const aff_csv *table, const aff_graph *graph, size_t population,
-                           aff_demand *demand, aff_error *error) {
-    aff_entity *ends[2];
+/* Finds the places that one table names. */
+typedef struct gazetteer {
+    const aff_graph *graph;
+    const aff_zones *zones;
+    bool means_zones[2];  /* by end */
+    size_t unzoned_count; /* cells that mean a zone, but name only a destination */
+    aff_string first_unzoned;
+} gazetteer;
+
+static gazetteer gazetteer_for(const aff_csv *table, const aff_graph *graph, const aff_zones *zones) {
+    gazetteer made = {.graph = graph, .zones = zones};
+    for (int end = FROM; end <= TO && zones->place_count > zones->destination_count; end++) {
+        const char *name = aff_table_name_at(&table->header.names, table->columns->place[end]);
+        made.means_zones[end] = strcasestr(name, "zone") || strcasestr(name, "taz");
+    }
+    return made;
+}
+
+/* Published tables also have trips to stations at the network's edge, which are nodes in no zone of their
+ * own. */
+static aff_status find_place(gazetteer *self, int end, aff_string word, uint32_t *place, aff_error *error) {
+    *place = AFF_NO_INDEX;
+    if (self->means_zones[end])
+        *place = aff_zones_find(self->zones, self->graph, aff_graph_whole_number(word));
+    if (*place != AFF_NO_INDEX)
+        return AFF_OK;
+    aff_entity *destination;
+    const aff_status status = aff_graph_find_destination(self->graph, word, &destination, error);
+    if (status == AFF_BAD_INPUT && self->means_zones[end])
+        return aff_graph_refuse(error, "not found: no node is in the zone %q", word);
+    AFF_TRY(status);
+    if (self->means_zones[end] && self->unzoned_count++ == 0)
+        self->first_unzoned = destination->id;
+    *place = destination->index;
+    return AFF_OK;
+}
+
+static void warn_of_unzoned(const aff_csv *table, const gazetteer *places) {
+    if (places->unzoned_count)
+        aff_graph_print(stderr,
+                        "afflate: warning: %s: zones that no node is in, such as %q, are taken as nodes' ids "
+                        "(%z of the cells)\n",
+                        table->path, places->first_unzoned, places->unzoned_count);
+}
+
+static aff_status take_row(const aff_csv *table, gazetteer *places, size_t population, aff_demand *demand,
+                           aff_error *error) {
+    uint32_t ends[2];
     for (int end = FROM; end <= TO; end++)
-        AFF_TRY(aff_graph_find_destination(
-            graph, (aff_string){table->texts[end].bytes, table->texts[end].size}, &ends[end], error));
+        AFF_TRY(find_place(places, end, (aff_string){table->texts[end].bytes, table->texts[end].size},
+                           &ends[end], error));
     const aff_demand_row row = {.population = (double)population,
-                                .from = ends[FROM]->index,
-                                .to = ends[TO]->index,
+                                .from = ends[FROM],
+                                .to = ends[TO],
                                 .trips = table->row.values[TRIPS]};
     if (!(row.trips >= 0 && row.trips <= most_trips))
         return aff_fail(error, AFF_BAD_INPUT, "the trips are %g, but must be from 0 to 1e15", row.trips);
@@ -81,6 +127,7 @@ static void warn_of_thousands(const aff_csv *table, const decimal_marks *marks) 
 static aff_status take_rows(aff_csv *table, const aff_graph *graph, size_t population, aff_demand *demand,
                             aff_error *error) {
     AFF_TRY(aff_csv_seek(table, table->header.end, table->size, table->header.line + 1, error));
+    gazetteer places = gazetteer_for(table, graph, &demand->zones);
     decimal_marks marks = {0};
     for (bool found;;) {
         AFF_TRY(aff_csv_next(table, &found, error));
@@ -88,12 +135,13 @@ static aff_status take_rows(aff_csv *table, const aff_graph *graph, size_t popul
             break;
         aff_status status = check_mark(table, &marks, error);
         if (status == AFF_OK)
-            status = take_row(table, graph, population, demand, error);
+            status = take_row(table, &places, population, demand, error);
         if (status != AFF_OK)
             return aff_fail(error, status, "%s:%" PRIu64 ": %s", table->path, table->row.line,
                             aff_error_message(error));
     }
     warn_of_thousands(table, &marks);
+    warn_of_unzoned(table, &places);
     return AFF_OK;
 }
 
@@ -112,15 +160,15 @@ static bool is_index(double number, size_t count) {
     return number >= 0 && number < (double)count;
 }
 
-static aff_status read_stored(aff_snapshot *checkpoint, const aff_settings *settings, size_t destinations,
-                              aff_demand *demand, aff_error *error) {
+static aff_status read_stored(aff_snapshot *checkpoint, const aff_settings *settings, aff_demand *demand,
+                              aff_error *error) {
     aff_attachment found;
     AFF_TRY(aff_snapshot_read_attachment(checkpoint, attachment_name, &found, &demand->rows, error));
     bool fits = found.item == AFF_ITEM_F64 && found.width == ROW_NUMBERS;
     for (size_t i = 0; fits && i < aff_demand_count(demand); i++) {
         const aff_demand_row *row = aff_demand_rows(demand) + i;
-        fits = is_index(row->population, settings->population_count) && is_index(row->from, destinations) &&
-               is_index(row->to, destinations);
+        fits = is_index(row->population, settings->population_count) &&
+               is_index(row->from, demand->zones.place_count) && is_index(row->to, demand->zones.place_count);
     }
     checkpoint->damaged |= !fits;
     return fits ? AFF_OK
@@ -131,8 +179,7 @@ static aff_status read_stored(aff_snapshot *checkpoint, const aff_settings *sett
 aff_status aff_demand_read(aff_demand *demand, const aff_settings *settings, const aff_graph *graph,
                            aff_snapshot *checkpoint, aff_error *error) {
     if (checkpoint && aff_snapshot_has_attachment(checkpoint, attachment_name))
-        return read_stored(checkpoint, settings, aff_graph_count(graph, AFF_GRAPH_DESTINATION), demand,
-                           error);
+        return read_stored(checkpoint, settings, demand, error);
     for (size_t i = 0; i < settings->population_count; i++)
         if (settings->populations[i].demand)
             AFF_TRY(read_table(settings->populations[i].demand, graph, i, demand, error));

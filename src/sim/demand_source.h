@@ -5,7 +5,7 @@
 #include "riders/demand.h"
 #include "store/reader.h"
 
-/** Fills an empty demand with sorted rows that have trips. `checkpoint` may be NULL. */
+/** Fills a demand that has only its zones with sorted rows that have trips. `checkpoint` may be NULL. */
 aff_status aff_demand_read(aff_demand *demand, const aff_settings *settings, const aff_graph *graph,
                            aff_snapshot *checkpoint, aff_error *error);
 

@@ -114,8 +114,8 @@ static aff_status restore_counts(aff_sim_graph *graph, aff_snapshot *checkpoint,
 }
 
 static aff_status fetch_demand(aff_sim_graph *graph, const opening *self, aff_error *error) {
-    aff_status status = AFF_OK;
-    if (graph->ranks->rank == 0)
+    aff_status status = aff_zones_read(&graph->demand.zones, self->graph, error);
+    if (status == AFF_OK && graph->ranks->rank == 0)
         status = aff_demand_read(&graph->demand, self->settings, self->graph, self->checkpoint, error);
     AFF_TRY(aff_ranks_agree(graph->ranks, status, error));
     return aff_ranks_broadcast(graph->ranks, &graph->demand.rows, error);

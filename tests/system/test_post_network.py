@@ -13,7 +13,7 @@ from constructed import call
 from launch import ROOT, afflate, execute, simulate
 from scipy.sparse import csgraph
 
-from afflate_post.routes import route_lengths
+from afflate_post.routes import fastest_routes
 from afflate_post.run import Run
 
 NODES = 'node_id,x_coord,y_coord,name\n007,0,0,"Mill, old"\n7,3.5,0,Quay\nb,3.5,4,\n'
@@ -86,7 +86,7 @@ def test_every_route_is_the_shortest_path_in_the_tables(tmp_path, seed):
     out = simulate(tmp_path, space + "[model]\nfile = model.json\n[run]\nticks = 1\n"
                    "[population.all]\ncount = 9\nfrom = any\nto = any\n")
     origins, goals = np.divmod(np.arange(count**2), count)
-    assert route_lengths(Run(out).graph, origins, goals) == pytest.approx(expected.ravel())
+    assert fastest_routes(Run(out).graph, origins, goals)[0] == pytest.approx(expected.ravel())
 
 
 @pytest.mark.parametrize("save", [
@@ -174,12 +174,6 @@ def test_labels_and_quoted_text_are_kept_as_they_are(tmp_path):
     assert "thousands" not in build(tmp_path, rewritten(NODES, delimiter=";"), links)[1]
     assert json.loads((tmp_path / "model.json").read_text())[1]["L1:7>b"]["metadata"] == {
         "afflate.length": "4.5", "link_id": "1.100", "ref": "1.2", "remark": 'a; "b" ;c'}
-
-
-def test_zones_that_are_not_node_ids_get_a_note(tmp_path):
-    nodes = "node_id,x_coord,y_coord,zone_id\n007,0,0,\n7,3,0,7\nb,3,4,"
-    assert "zone" not in build(tmp_path, nodes, LINKS)[1].replace(str(tmp_path), "")
-    assert "another zone_id: 'b' (zone '7')\n" in build(tmp_path, nodes + "7", LINKS)[1]
 
 
 def test_links_of_length_zero_can_be_ridden(tmp_path):

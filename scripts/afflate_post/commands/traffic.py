@@ -1,8 +1,9 @@
 """The riders' flow and travel times.
 
 Counts are those between the first and the last chosen snapshot, or since tick 0 if there is only one.
-By destination: arrivals and their mean travel time. By section: flow, riders, and the mean speed
-that those imply, where they can. By tick: the whole network, from each snapshot to the next.
+By destination: arrivals and their mean travel time. By section, but for junctions' insides: flow,
+riders, and the mean speed that those imply, where they can.
+By tick: the whole network, from each snapshot to the next.
 By trip: travel time and delay for each origin and destination, from the rows of trips.csv that
 arrive within --ticks.
 """
@@ -16,9 +17,10 @@ from typing import Any
 import numpy as np
 
 from .. import plot, table, trips
-from ..errors import InputError, warn
+from ..errors import InputError, note, warn
 from ..graph import Graph
-from ..model import Drawing
+from ..model import INNER, Drawing
+from ..networks.sheet import LINK_ID
 from ..run import Run
 from ..snapshot import Snapshot
 from ..space import Array
@@ -96,9 +98,12 @@ def _mean_speeds(traffic: Traffic) -> Array:
 
 def _by_section(traffic: Traffic) -> dict[str, Array]:
     sections, flow = traffic.graph.sections, traffic.counts["entries"] / traffic.duration
-    return {"section": sections["id"], "length": sections["length"], "entries": traffic.counts["entries"],
-            "flow": flow, "riders": traffic.graph.traffic["riders"], "mean_riders": traffic.mean_riders,
-            "mean_speed": _mean_speeds(traffic)}
+    columns = {"section": sections["id"], "length": sections["length"], "entries": traffic.counts["entries"],
+               "flow": flow, "riders": traffic.graph.traffic["riders"], "mean_riders": traffic.mean_riders,
+               "mean_speed": _mean_speeds(traffic),
+               LINK_ID: np.array([each.get(LINK_ID, "") for each in traffic.graph.section_metadata], object)}
+    is_outer = np.array([INNER not in each for each in traffic.graph.section_metadata], bool)
+    return {name: values[is_outer] for name, values in columns.items()}
 
 
 def _by_tick(traffic: Traffic) -> dict[str, Array]:
@@ -182,12 +187,14 @@ def _by_trip(arguments: Namespace) -> table.Columns:
     run = Run(arguments.run)
     journeys = trips.read(run)
     if not len(journeys["arrival"]):
-        raise InputError(f"{run.path}: no journey has ended yet")
+        raise InputError(f"{run.path}: no journey has ended yet; {trips.under_way(run, np.inf)}")
     chosen = options.choose_ticks(np.unique(journeys["arrival"]).tolist(), arguments.ticks,
                                   run.path / "trips.csv")
+    end = np.inf if chosen[-1] == journeys["arrival"].max() else chosen[-1]
     is_chosen = np.isin(journeys["arrival"], chosen)
     journeys = table.Columns({name: values[is_chosen] for name, values in journeys.items()})
     pairs, delays = trips.by_pair(run, journeys)
+    note(f"{len(delays)} journeys have ended and are counted; {trips.under_way(run, end)}")
     if arguments.plot:
         _draw_trips(arguments.plot, journeys, pairs, delays)
     return pairs
