@@ -106,7 +106,7 @@ static aff_status parse_toggle(words *line, aff_select_options *options, aff_err
         const char *word = NULL;
         uint64_t id = 0;
         AFF_TRY(take_text(line, &word, error));
-        if (!aff_selection_parse_id(word, &id)) {
+        if (!aff_number_parse_whole(word, &id)) {
             aff_error_set(error, AFF_BAD_INPUT, "--toggle: '%s' is not an id", aff_excerpt_of(word).text);
             return explain(word, error);
         }

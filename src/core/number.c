@@ -1,5 +1,8 @@
 #include "core/number.h"
 
+#include "core/buffer.h"
+#include "core/c_locale.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -18,10 +21,123 @@ static void drop_underscores(char *text) {
     *to = '\0';
 }
 
-bool aff_number_parse(const char *text, double *value) {
-    char *end = NULL;
+/* The parts of a number. One that is a word, such as nan, has no digits. */
+typedef struct spelling {
+    const char *start, *digits, *end;
+    size_t whole, decimals; /* digits before and after the mark */
+    char mark;
+    const char *exponent; /* its letter, or NULL */
+} spelling;
+
+static size_t count_digits(const char *text) {
+    size_t count = 0;
+    while (text[count] >= '0' && text[count] <= '9')
+        count++;
+    return count;
+}
+
+static const char *after_sign(const char *text) {
+    return text + (*text == '+' || *text == '-');
+}
+
+static bool scan_word(spelling *found) {
+    static const char *const words[] = {"nan", "infinity", "inf"};
+    for (size_t i = 0; i < AFF_COUNT_OF(words); i++)
+        if (strncasecmp(found->digits, words[i], strlen(words[i])) == 0) {
+            found->end = found->digits + strlen(words[i]);
+            return true;
+        }
+    return false;
+}
+
+static bool scan(const char *text, bool takes_comma, spelling *found) {
+    while (isspace((unsigned char)*text))
+        text++;
+    const char *at = after_sign(text);
+    *found = (spelling){.start = text, .digits = at, .whole = count_digits(at)};
+    at += found->whole;
+    if (*at == '.' || (*at == ',' && takes_comma)) {
+        found->mark = *at++;
+        at += found->decimals = count_digits(at);
+    }
+    if (found->whole + found->decimals == 0)
+        return scan_word(found);
+    if (*at && strchr("eEdD", *at) && count_digits(after_sign(at + 1))) {
+        found->exponent = at;
+        at = after_sign(at + 1);
+        at += count_digits(at);
+    }
+    found->end = at;
+    return true;
+}
+
+static bool scan_all(const char *text, bool takes_comma, spelling *found) {
+    return scan(text, takes_comma, found) && !found->end[strspn(found->end, " ")];
+}
+
+/* strtod does the rounding, on a copy if it would not know the mark or the exponent's letter. */
+static bool evaluate(const spelling *found, double *value) {
+    const size_t length = (size_t)(found->end - found->start);
+    const char *text = found->start;
+    char *copy = NULL, *end = NULL;
+    if (found->mark == ',' || (found->exponent && tolower((unsigned char)*found->exponent) == 'd')) {
+        if (!(text = copy = strndup(text, length)))
+            return false;
+        if (found->mark)
+            copy[found->digits + found->whole - found->start] = '.';
+        if (found->exponent)
+            copy[found->exponent - found->start] = 'e';
+    }
+    locale_t callers = aff_locale_enter();
     *value = strtod(text, &end);
-    return end != text && !end[strspn(end, " ")];
+    aff_locale_leave(callers);
+    const bool is_read = end == text + length;
+    free(copy);
+    return is_read;
+}
+
+static bool may_be_grouped(const spelling *found) {
+    return found->whole >= 1 && found->whole <= 3 && *found->digits != '0' && found->decimals == 3 &&
+           !found->exponent;
+}
+
+bool aff_number_take(const char **text, double *value) {
+    spelling found;
+    if (!scan(*text, false, &found) || !evaluate(&found, value))
+        return false;
+    *text = found.end;
+    return true;
+}
+
+bool aff_number_parse(const char *text, double *value) {
+    spelling found;
+    return scan_all(text, false, &found) && evaluate(&found, value);
+}
+
+bool aff_numeral_parse(const char *text, aff_numeral *numeral) {
+    spelling found;
+    if (!scan_all(text, true, &found))
+        return false;
+    *numeral = (aff_numeral){.mark = found.mark, .may_be_grouped = may_be_grouped(&found)};
+    return evaluate(&found, &numeral->value);
+}
+
+bool aff_number_parse_whole(const char *text, uint64_t *value) {
+    spelling found;
+    if (!scan_all(text, false, &found) || found.digits != text || !found.whole || may_be_grouped(&found))
+        return false;
+    const unsigned long exponent = found.exponent ? strtoul(found.exponent + 1, NULL, 10) : 0;
+    if (exponent > found.decimals)
+        return false;
+    *value = 0;
+    for (size_t i = 0; i < found.whole + found.decimals; i++) {
+        const int digit = text[i + (i >= found.whole)] - '0';
+        if (i < found.whole + exponent
+                ? __builtin_mul_overflow(*value, 10, value) || __builtin_add_overflow(*value, digit, value)
+                : digit != 0)
+            return false;
+    }
+    return true;
 }
 
 static aff_status read_decimal(char *text, double *value, aff_error *error) {
@@ -32,7 +148,7 @@ static aff_status read_decimal(char *text, double *value, aff_error *error) {
             "the comma in '%s' is ambiguous: write 0.5 for a half, 1_000 for a thousand, and a space "
             "between the items of a list",
             aff_excerpt_of(text).text);
-    if (text[strspn(text, DIGITS "+-.eE")] || !aff_number_parse(text, value))
+    if (text[strspn(text, DIGITS "+-.eEdD")] || !aff_number_parse(text, value))
         return aff_fail(error, AFF_BAD_INPUT, "'%s' is not a finite decimal number",
                         aff_excerpt_of(text).text);
     *value += 0.0; /* no negative zero */

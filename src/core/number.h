@@ -1,4 +1,5 @@
-/* Numbers as users write them, in settings and in tables. The caller holds the C locale. */
+/* Numbers as users write them, in settings and in tables. Reading needs no locale; writing needs the C one.
+ */
 #ifndef AFF_CONFIG_NUMBER_H
 #define AFF_CONFIG_NUMBER_H
 
@@ -8,8 +9,27 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/** The one reader of real numbers: all of the text, but for spaces round it, in strtod's syntax. */
+/** A number in a table, whose decimal mark may be a comma. */
+typedef struct aff_numeral {
+    double value;
+    char mark;           /* the decimal mark, or 0 */
+    bool may_be_grouped; /* the mark may part thousands instead, as in 1,250 */
+} aff_numeral;
+
+/*
+ * One syntax serves everywhere: a sign, decimal digits with a mark, and an exponent after e or Fortran's d;
+ * or else nan, inf or infinity. Case does not matter.
+ */
+
+/** Reads the number that `*text` starts with, after any white space, and moves past it. */
+bool aff_number_take(const char **text, double *value);
+
+/** All of the text, but for spaces round it. */
 bool aff_number_parse(const char *text, double *value);
+bool aff_numeral_parse(const char *text, aff_numeral *numeral);
+
+/** A whole number, also as other programs write one (12.0, 1.2e1), unless digits may have been lost. */
+bool aff_number_parse_whole(const char *text, uint64_t *value);
 
 /* A setting's number, in decimal, with _ allowed between digits. These check the range from `low` to `high`,
  * and may rewrite the text. */

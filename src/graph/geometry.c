@@ -1,6 +1,7 @@
 #include "graph/geometry.h"
 
 #include "core/c_locale.h"
+#include "core/number.h"
 #include "graph/json_cursor.h"
 
 #include <math.h>
@@ -18,11 +19,7 @@ typedef struct surveyor {
 } surveyor;
 
 static bool take_number(const char **text, double *number) {
-    char *end;
-    *number = strtod(*text, &end);
-    bool is_number = end != *text && fabs(*number) <= largest_number;
-    *text = end;
-    return is_number;
+    return aff_number_take(text, number) && fabs(*number) <= largest_number;
 }
 
 static bool take_point(const char **text, aff_point *point) {

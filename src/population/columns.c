@@ -7,6 +7,8 @@
 #include <float.h>
 #include <string.h>
 
+enum { MOST_NAMES_LISTED = 40 };
+
 /* The aliases are the headings of `afflate select --show`. */
 static const aff_known_column standard[AFF_TABLE_ADDED] = {
     {.name = "x"},
@@ -39,7 +41,8 @@ aff_table_columns aff_table_columns_make(const aff_layout *layout, int dimension
 static bool is_named(const char *known, const char *name, bool heeds_case) {
     for (; known && *known; known++, name++) {
         int wanted = *known == '/' ? '_' : (unsigned char)*known;
-        if (heeds_case ? (unsigned char)*name != wanted : tolower((unsigned char)*name) != tolower(wanted))
+        int given = *name == ' ' ? '_' : (unsigned char)*name;
+        if (heeds_case ? given != wanted : tolower(given) != tolower(wanted))
             return false;
     }
     return known && !*name;
@@ -162,9 +165,26 @@ const char *aff_table_name_at(const aff_buffer *names, size_t place) {
     return name;
 }
 
-bool aff_table_place_is_used(const aff_table_columns *columns, size_t place) {
+static bool place_is_used(const aff_table_columns *columns, size_t place) {
     for (int column = 0; column < columns->count; column++)
         if (aff_table_uses(columns, column) && columns->place[column] == place)
             return true;
     return false;
+}
+
+void aff_table_note_unused(const char *path, const aff_table_columns *columns, const aff_buffer *names,
+                           FILE *notes) {
+    size_t unused = 0;
+    for (size_t at = 0, place = 0; at < names->size; at += strlen(names->bytes + at) + 1, place++) {
+        const char *name = names->bytes + at;
+        if (!*name || place_is_used(columns, place) || unused++ >= MOST_NAMES_LISTED)
+            continue;
+        if (unused == 1)
+            fprintf(notes, "afflate: note: %s: columns that are not used: ", path);
+        fprintf(notes, "%s%s", unused > 1 ? ", " : "", aff_excerpt_of(name).text);
+    }
+    if (unused > MOST_NAMES_LISTED)
+        fprintf(notes, " and %zu more", unused - MOST_NAMES_LISTED);
+    if (unused > 0)
+        fputc('\n', notes);
 }

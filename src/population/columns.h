@@ -6,6 +6,8 @@
 #include "core/buffer.h"
 #include "core/error.h"
 
+#include <stdio.h>
+
 enum aff_table_column {
     AFF_TABLE_X,
     AFF_TABLE_VX = AFF_TABLE_X + 3,
@@ -32,6 +34,7 @@ typedef struct aff_known_column {
     size_t offset;                /* of a copied column, in a record */
     double low, high;             /* of a copied column */
     const char *const *stand_ins; /* if no column has its name, the first of these that one has; then NULL */
+    bool may_be_blank;            /* a number that is then 0, as it is for NaN or NA */
 } aff_known_column;
 
 typedef struct aff_table_columns {
@@ -56,7 +59,8 @@ static inline bool aff_table_gives_headings(const aff_table_columns *columns) {
            aff_table_uses(columns, AFF_TABLE_ANGLE);
 }
 
-/* A file's `names` are strings laid end to end, each with its NUL. Case is ignored. */
+/* A file's `names` are strings laid end to end, each with its NUL. Case is ignored, and a space
+ * stands for _. */
 
 /** The known columns among the names. */
 aff_column_set aff_table_columns_named(const aff_table_columns *columns, const aff_buffer *names);
@@ -69,7 +73,8 @@ aff_status aff_table_columns_choose(aff_table_columns *columns, const aff_buffer
 
 const char *aff_table_name_at(const aff_buffer *names, size_t place);
 
-/** Whether the name at `place` is that of a used column. */
-bool aff_table_place_is_used(const aff_table_columns *columns, size_t place);
+/** Lists the names of the columns that are not used in a note, if there are any. */
+void aff_table_note_unused(const char *path, const aff_table_columns *columns, const aff_buffer *names,
+                           FILE *notes);
 
 #endif

@@ -1,291 +1,127 @@
 #include "population/csv.h"
 
-#include "core/c_locale.h"
 #include "core/lookalike.h"
-#include "core/number.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { BLOCK = 1 << 16 };
-
-#define DIGITS "0123456789"
-
-static aff_status cannot_read(const aff_csv *table, aff_error *error) {
-    return aff_fail(error, AFF_BAD_INPUT, "%s: cannot read: %s", table->path,
-                    table->file && feof(table->file) ? "it shrank while it was being read" : strerror(errno));
-}
-
 void aff_csv_close(aff_csv *table) {
-    if (table->file)
-        fclose(table->file);
-    csv_free(&table->parser);
-    aff_buffer_free(&table->block);
-    aff_buffer_free(&table->header.names);
-    for (int column = 0; column < AFF_MAX_TEXT_COLUMNS; column++)
-        aff_buffer_free(&table->texts[column]);
-    aff_error_clear(&table->row.fault);
+    if (table->reader.file)
+        fclose(table->reader.file);
+    aff_csv_reader_free(&table->reader);
 }
 
-uint64_t aff_csv_line_start(aff_csv *table, uint64_t offset) {
-    if (offset <= table->header.end)
-        return table->header.end;
-    if (fseeko(table->file, (off_t)offset - 1, SEEK_SET) != 0)
-        return table->size;
-    for (int c; (c = getc_unlocked(table->file)) != '\n' && c != EOF;)
-        offset++;
-    return AFF_MIN(offset, table->size);
+static aff_csv_fit judge(const aff_buffer *names, const void *context) {
+    const aff_table_columns *columns = context;
+    const aff_column_set named = aff_table_columns_named(columns, names);
+    /* A header that lacks only z is still the header, and is refused as such. */
+    const aff_column_set needed = aff_column_bit(columns->all_needed ? columns->count : 2) - 1;
+    return (aff_csv_fit){.known = __builtin_popcountll(named), .is_enough = !(needed & ~named)};
 }
 
-aff_status aff_csv_seek(aff_csv *table, uint64_t begin, uint64_t end, uint64_t line, aff_error *error) {
-    csv_free(&table->parser);
-    csv_init(&table->parser, CSV_APPEND_NULL | CSV_REPALL_NL);
-    csv_set_delim(&table->parser, table->header.separator);
-    csv_set_blk_size(&table->parser, BLOCK);
-    table->used = table->block.size = 0;
-    table->left = end - begin;
-    table->line = line;
-    table->after_return = table->has_quotes = false;
-    return fseeko(table->file, (off_t)begin, SEEK_SET) == 0 ? AFF_OK : cannot_read(table, error);
+static aff_status refuse_headless(const aff_csv *table, aff_error *error) {
+    const char *needed = table->columns->all_needed;
+    aff_error_set(error, AFF_BAD_INPUT,
+                  "%s: no header names the columns %s, separated by commas, semicolons, tabs or spaces",
+                  table->reader.path,
+                  needed                            ? needed
+                  : table->columns->dimensions == 2 ? "x and y"
+                                                    : "x, y and z");
+    char top[1024] = {0};
+    const bool has_lookalike = fseeko(table->reader.file, 0, SEEK_SET) == 0 &&
+                               fread(top, 1, sizeof top - 1, table->reader.file) > 0 &&
+                               aff_explain_lookalike(top + strspn(top, "\uFEFF"), error);
+    return has_lookalike || needed
+               ? AFF_BAD_INPUT
+               : aff_fail(error, AFF_BAD_INPUT, "%s; `afflate-post import` converts other programs' files",
+                          aff_error_message(error));
 }
 
-/* Whether the mark might be grouping thousands, as in 1,250. */
-static bool is_grouped(const char *text, char mark) {
-    text += *text == '-';
-    size_t before = strspn(text, DIGITS);
-    return *text != '0' && before >= 1 && before <= 3 && text[before] == mark &&
-           strspn(text + before + 1, DIGITS) == 3 && !text[before + 4];
-}
-
-/* Returns the cause of a fault, or NULL. */
-static const char *read_number(aff_csv *table, char *text, size_t length, double *value) {
-    aff_csv_row *row = &table->row;
-    char *comma = strchr(text, ',');
-    row->has_point |= strchr(text, '.') != NULL;
-    row->has_comma |= comma != NULL;
-    row->may_be_grouped |= is_grouped(text + strspn(text, " +"), comma ? ',' : '.');
-    if (comma && table->header.separator == ',' && is_grouped(text, ','))
-        return "has a comma that may mark decimals or thousands; write it with a point or with none";
-    if (comma)
-        *comma = '.';
-    bool is_number = strlen(text) == length && aff_number_parse(text, value);
-    if (comma)
-        *comma = ',';
-    if (!is_number)
-        return "is not a number";
-    return row->has_point && row->has_comma
-               ? "is ambiguous, since the row's numbers have both points and commas"
-               : NULL;
-}
-
-static const char *keep_text(aff_buffer *kept, const char *text, size_t length) {
-    kept->size = 0;
-    return aff_buffer_append(kept, text, length) ? NULL : "does not fit in memory";
-}
-
-static void take_cell(void *cell, size_t length, void *context) {
-    aff_csv *table = context;
-    aff_csv_row *row = &table->row;
-    const aff_table_columns *columns = table->columns;
-    if (length == 0) {
-        row->cells += table->header.separator != ' ';
-        row->gaps += table->header.separator == ' ';
-        return;
-    }
-    row->width = ++row->cells;
-    if (table->is_only_counting || row->fault.status != AFF_OK)
-        return;
-    for (aff_column_set left = columns->used; left; left &= left - 1) {
-        int column = __builtin_ctzll(left);
-        if (columns->place[column] + table->header.lacks_first != row->cells - 1)
-            continue;
-        const char *cause = column < columns->text_count
-                                ? keep_text(&table->texts[column], cell, length)
-                                : read_number(table, cell, length, &row->values[column]);
-        if (cause) {
-            aff_error_set(&row->fault, AFF_BAD_INPUT, "column %s: '%s' %s", columns->known[column].name,
-                          aff_excerpt_of(cell).text, cause);
-            aff_explain_lookalike(cell, &row->fault);
-        }
-        row->filled |= aff_column_bit(column);
-    }
-}
-
-static void end_row(int terminator, void *context) {
-    (void)terminator;
-    ((aff_csv *)context)->row.is_complete = true;
-}
-
-static aff_status refill(aff_csv *table, aff_error *error) {
-    size_t size = AFF_MIN(table->left, BLOCK);
-    table->used = table->block.size = 0;
-    char *bytes = aff_buffer_extend(&table->block, size);
-    if (!bytes)
-        return aff_out_of_memory(error, "a table");
-    if (fread(bytes, 1, size, table->file) != size)
-        return cannot_read(table, error);
-    table->left -= size;
-    if (table->header.separator == ' ')
-        aff_csv_tabs_to_spaces(bytes, size);
-    table->has_quotes |= memchr(bytes, '"', size) != NULL;
-    return AFF_OK;
-}
-
-/* The parser gets at most one line at a time, so that it stops after a row and we know the row's line. */
-static aff_status feed_line(aff_csv *table, aff_error *error) {
-    const char *bytes = table->block.bytes + table->used;
-    size_t most = table->block.size - table->used, size = 1;
-    while (size < most && bytes[size - 1] != '\n' && bytes[size - 1] != '\r')
-        size++;
-    char last = bytes[size - 1];
-    table->line += last == '\r' || (last == '\n' && !(size == 1 && table->after_return));
-    table->after_return = last == '\r';
-    table->used += size;
-    table->row.bytes += size;
-    if (table->row.bytes > AFF_CSV_MAX_ROW_BYTES)
+aff_status aff_csv_open(aff_csv *table, const char *path, aff_table_columns *columns, aff_error *error) {
+    *table = (aff_csv){.reader = {.path = path, .file = fopen(path, "rbe")}, .columns = columns};
+    aff_csv_reader *reader = &table->reader;
+    struct stat status;
+    if (!reader->file || fstat(fileno(reader->file), &status) != 0)
+        return aff_fail(error, AFF_BAD_INPUT, "%s: cannot read: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return aff_fail(error, AFF_BAD_INPUT, "%s: is not a plain file", path);
+    reader->size = (uint64_t)status.st_size;
+    aff_csv_fit fit;
+    AFF_TRY(aff_csv_find_header(reader, judge, columns, &fit, error));
+    const aff_csv_header *header = &reader->header;
+    if (!fit.known)
+        return refuse_headless(table, error);
+    if (header->separator == ' ' && strcmp(header->names.bytes, "ITEM:") == 0)
         return aff_fail(error, AFF_BAD_INPUT,
-                        "%s:%" PRIu64 ": a row may have at most %d MiB; is a quote left open?", table->path,
-                        table->row.line, AFF_CSV_MAX_ROW_BYTES >> 20);
-    if (csv_parse(&table->parser, bytes, size, take_cell, end_row, table) != size)
-        return aff_out_of_memory(error, "a table");
+                        "%s: is a LAMMPS dump; `afflate-post import` makes a table of it", path);
+    if (aff_table_columns_choose(columns, &header->names, error) != AFF_OK)
+        return aff_fail(error, AFF_BAD_INPUT, "%s:%" PRIu64 ": the header %s", path, header->line,
+                        aff_error_message(error));
     return AFF_OK;
 }
 
-static aff_status end_stretch(aff_csv *table, aff_error *error) {
-    /* Strict only here: a quote inside a note is harmless, but one left open would hide all later rows. */
-    csv_set_opts(&table->parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
-    if (csv_fini(&table->parser, take_cell, end_row, table) != 0)
-        return aff_fail(error, AFF_BAD_INPUT, "%s:%" PRIu64 ": a quote is not closed", table->path,
-                        table->row.line);
-    return AFF_OK;
+/* How programs write a number that they do not have. */
+static bool is_gap(const char *cell) {
+    static const char *const gaps[] = {"", "nan", "NaN", "NA", "None"};
+    for (size_t i = 0; i < AFF_COUNT_OF(gaps); i++)
+        if (strcmp(cell, gaps[i]) == 0)
+            return true;
+    return false;
 }
 
-static aff_status read_row(aff_csv *table, aff_error *error) {
-    aff_error_clear(&table->row.fault);
-    table->row = (aff_csv_row){.line = table->line};
-    while (!table->row.is_complete) {
-        if (table->used < table->block.size)
-            AFF_TRY(feed_line(table, error));
-        else if (table->left > 0)
-            AFF_TRY(refill(table, error));
-        else
-            return end_stretch(table, error);
+static aff_status read_cell(aff_csv *table, int column, aff_error *error) {
+    const aff_known_column *known = &table->columns->known[column];
+    size_t length = 0;
+    const char *cell = aff_csv_cell(&table->reader, table->columns->place[column], &length);
+    aff_numeral numeral = {0};
+    if (known->may_be_blank && is_gap(cell)) {
+        table->values[column] = 0;
+    } else if (length == 0) {
+        return aff_fail(error, AFF_BAD_INPUT, "column %s has no value", known->name);
+    } else if (column < table->columns->text_count) {
+        table->texts[column].bytes = cell;
+        table->texts[column].size = length;
+    } else if (strlen(cell) == length && aff_numeral_parse(cell, &numeral)) {
+        table->values[column] = numeral.value;
+        aff_decimal_marks_note(&table->marks, column, table->reader.row.line, cell, numeral);
+    } else {
+        aff_error_set(error, AFF_BAD_INPUT, "column %s: '%s' is not a number", known->name,
+                      aff_excerpt_of(cell).text);
+        aff_explain_lookalike(cell, error);
+        return AFF_BAD_INPUT;
     }
-    return AFF_OK;
-}
-
-static aff_status check_row(const aff_csv *table, aff_error *error) {
-    const aff_csv_row *row = &table->row;
-    const aff_csv_header *header = &table->header;
-    size_t width = header->width + header->lacks_first;
-    aff_column_set empty = table->columns->used & ~row->filled;
-    if (row->fault.status != AFF_OK)
-        return aff_fail(error, AFF_BAD_INPUT, "%s", aff_error_message(&row->fault));
-    if (row->width > width)
-        return aff_fail(error, AFF_BAD_INPUT, "the row has more cells than the header's %zu%s", header->width,
-                        header->separator == ',' ? "; are there decimal commas?" : "");
-    if (row->width < width && header->separator == ' ')
-        return aff_fail(error, AFF_BAD_INPUT,
-                        "the row has %zu of %zu cells, and between spaces there is no telling which is empty",
-                        row->width, width);
-    if (empty)
-        return aff_fail(error, AFF_BAD_INPUT, "column %s has no value",
-                        table->columns->known[__builtin_ctzll(empty)].name);
     return AFF_OK;
 }
 
 aff_status aff_csv_next(aff_csv *table, bool *found, aff_error *error) {
-    aff_csv_row *row = &table->row;
-    aff_status status = AFF_OK;
-    locale_t callers = aff_locale_enter();
-    do
-        status = read_row(table, error);
-    while (status == AFF_OK && row->is_complete && row->width == 0);
-    aff_locale_leave(callers);
-    *found = row->width > 0;
-    if (status != AFF_OK || !*found || table->is_only_counting || check_row(table, error) == AFF_OK)
-        return status;
-    return aff_fail(error, AFF_BAD_INPUT, "%s:%" PRIu64 ": %s", table->path, row->line,
-                    aff_error_message(error));
-}
-
-/* Whether the text starts as a row's name does: in quotes from R, or as a count from pandas. */
-static bool starts_with_row_name(const aff_csv_header *header, const char *text) {
-    text += strspn(text, " \t\r\n");
-    size_t digits = strspn(text, DIGITS);
-    if (*text == '"')
-        return true;
-    /* Before a comma, digits may be half of a number. */
-    if (digits == 0 || (text[digits] != ' ' && text[digits] != '\t'))
-        return false;
-    return header->is_indented || (digits == 1 && *text <= '1');
-}
-
-/* Whether the text starts as pandas's or R's own rows do. It is stricter, for rows that fit the header as
- * they are. */
-static bool has_numbered_rows(const aff_csv_header *header, const char *text) {
-    if (header->separator == ' ' && header->gaps != header->is_indented)
-        return false;
-    if (header->separator == ' ' && header->is_indented)
-        return *text != ' ' && *text != '\t';
-    const char *second = text + strcspn(text, "\r\n");
-    second += strspn(second, "\r\n");
-    return *text == '"' || (text[0] == '0' && text[1] == (char)header->separator && second[0] == '1' &&
-                            second[1] == (char)header->separator);
-}
-
-/*
- * R's write.table, and pandas with spaces, write a header that is one cell shorter than the rows. An empty
- * cell can hide that, and the row then looks like a plain one with a spare separator.
- */
-static aff_status find_row_names(aff_csv *table, aff_error *error) {
-    aff_csv_header *header = &table->header;
-    char start[4096] = {0};
-    AFF_TRY(aff_csv_seek(table, table->header.end, table->size, 0, error));
-    if (fread(start, 1, sizeof start - 1, table->file) == 0)
+    AFF_TRY(aff_csv_next_row(&table->reader, found, error));
+    if (!*found)
         return AFF_OK;
-    AFF_TRY(aff_csv_seek(table, table->header.end, table->size, 0, error));
-    bool found = false;
-    table->is_only_counting = true;
-    /* A fault is met again, with its line, when the rows are read. */
-    aff_status status = aff_csv_next(table, &found, NULL);
-    table->is_only_counting = false;
-    const aff_csv_row *row = &table->row;
-    if (status != AFF_OK)
-        return AFF_OK;
-    header->lacks_first = row->width == header->width + 1 && starts_with_row_name(header, start);
-    header->may_lack_first = row->width <= header->width && row->cells + row->gaps == header->width + 1 &&
-                             has_numbered_rows(header, start);
-    if (header->may_lack_first && header->separator == ' ')
-        return aff_fail(error, AFF_BAD_INPUT,
-                        "%s:%" PRIu64
-                        ": the row has a spare space, or else a row name and an empty cell, and "
-                        "between spaces there is no telling which; fill the cell, or use commas",
-                        table->path, header->line + 1 + row->line);
+    AFF_TRY(aff_csv_check_width(&table->reader, error));
+    for (aff_column_set left = table->columns->used; left; left &= left - 1)
+        if (read_cell(table, __builtin_ctzll(left), error) != AFF_OK)
+            return aff_csv_blame(&table->reader, error);
     return AFF_OK;
 }
 
-aff_status aff_csv_open(aff_csv *table, const char *path, aff_table_columns *columns, aff_error *error) {
-    *table = (aff_csv){.path = path, .file = fopen(path, "rb"), .columns = columns};
-    struct stat status;
-    if (!table->file || fstat(fileno(table->file), &status) != 0)
-        return cannot_read(table, error);
-    table->size = (uint64_t)status.st_size;
-    AFF_TRY(aff_csv_find_header(table, error));
-    return find_row_names(table, error);
+aff_status aff_csv_check_marks(const aff_csv *table, aff_error *error) {
+    const aff_doubt *doubt = aff_decimal_marks_doubt(&table->marks, table->reader.header.separator);
+    if (!doubt)
+        return AFF_OK;
+    return aff_fail(error, AFF_BAD_INPUT,
+                    "%s:%" PRIu64 ": column %s: '%s' is ambiguous, since its mark may part thousands or "
+                    "decimals: write thousands with no mark, or a fraction as %s0",
+                    table->reader.path, doubt->line, table->columns->known[doubt->column].name, doubt->text,
+                    doubt->text);
 }
 
 uint64_t aff_csv_count(aff_csv *table) {
     aff_error fault = {0};
     uint64_t rows = 0;
-    bool found = true;
-    table->is_only_counting = true;
-    while (found && aff_csv_next(table, &found, &fault) == AFF_OK)
+    for (bool found = true; found && aff_csv_next_row(&table->reader, &found, &fault) == AFF_OK;)
         rows += found;
-    table->is_only_counting = false;
     rows += fault.status != AFF_OK;
     aff_error_clear(&fault);
     return rows;

@@ -17,6 +17,8 @@ typedef struct aff_file_format {
     aff_status (*rewind)(aff_population_file *file, aff_error *error);
     /** Fills the record, whose id is set, with its position on the file's grid. */
     aff_status (*next)(aff_population_file *file, aff_afflate *afflate, aff_error *error);
+    /** NULL for a snapshot. Adds up a hash of each row's values, so that any stretches give one total. */
+    aff_status (*hash)(aff_population_file *file, uint64_t *sum, aff_error *error);
     /** Puts the file and the last row read before the error's message. */
     aff_status (*blame)(const aff_population_file *file, aff_error *error);
     /** Collective; may be NULL. After a pass over the rows, says in a rank's error how to mend it. */

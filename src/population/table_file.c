@@ -8,8 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_NAMES_LISTED = 40 };
-
 /* The start of each format's state. */
 typedef struct table_state {
     aff_row_converter converter;
@@ -30,6 +28,23 @@ static aff_status next_row(aff_population_file *file, aff_afflate *record, aff_e
     return aff_row_to_afflate(&table->converter, values, record, error) == AFF_OK
                ? AFF_OK
                : file->format->blame(file, error);
+}
+
+static aff_status hash_rows(aff_population_file *file, uint64_t *sum, aff_error *error) {
+    AFF_TRY(file->format->rewind(file, error));
+    for (uint64_t row = 0; row < file->count; row++) {
+        const double *values = NULL;
+        AFF_TRY(((table_state *)file->state)->read(file, &values, error));
+        uint64_t hash = 0;
+        for (aff_column_set left = file->columns.used; left; left &= left - 1) {
+            const double value = values[__builtin_ctzll(left)] + 0.0; /* no negative zero */
+            uint64_t bits = 0;
+            memcpy(&bits, &value, sizeof bits);
+            hash = aff_mix(hash + bits + 1);
+        }
+        *sum += hash;
+    }
+    return AFF_OK;
 }
 
 /* Collective. Each quantity's least and greatest finite value, up to any row that cannot be read. */
@@ -68,27 +83,10 @@ static void advise(aff_population_file *file, aff_error *error) {
         aff_row_advise(&failed, (aff_range){low[failed.misfit], high[failed.misfit]}, error);
 }
 
-static void note_unused(const aff_population_file *file, FILE *notes) {
-    const aff_buffer *names = ((const table_state *)file->state)->names;
-    size_t unused = 0;
-    for (size_t at = 0, place = 0; at < names->size; at += strlen(names->bytes + at) + 1, place++) {
-        const char *name = names->bytes + at;
-        if (!*name || aff_table_place_is_used(&file->columns, place) || unused++ >= MOST_NAMES_LISTED)
-            continue;
-        if (unused == 1)
-            fprintf(notes, "afflate: note: %s: columns that are not used: ", file->path);
-        fprintf(notes, "%s%s", unused > 1 ? ", " : "", aff_excerpt_of(name).text);
-    }
-    if (unused > MOST_NAMES_LISTED)
-        fprintf(notes, " and %zu more", unused - MOST_NAMES_LISTED);
-    if (unused > 0)
-        fputc('\n', notes);
-}
-
 static void report(const aff_population_file *file, FILE *notes) {
     uint64_t totals[] = {file->count, ((const table_state *)file->state)->converter.wrapped};
     aff_ranks_sum(file->ranks, totals, AFF_COUNT_OF(totals));
-    note_unused(file, notes);
+    aff_table_note_unused(file->path, &file->columns, ((const table_state *)file->state)->names, notes);
     if (totals[0] == 0)
         fprintf(notes, "afflate: warning: %s: the table has no rows, so population.%s is empty\n", file->path,
                 file->maker->population->name);
@@ -105,69 +103,59 @@ typedef struct csv_state {
 
 static aff_status rewind_csv(aff_population_file *file, aff_error *error) {
     csv_state *state = file->state;
+    (void)error;
     reset_converter(file);
-    return aff_csv_seek(&state->csv, state->begin, state->end, state->first_line, error);
+    state->csv.marks = (aff_decimal_marks){0};
+    aff_csv_seek(&state->csv.reader, state->begin, state->end, state->first_line);
+    return AFF_OK;
 }
 
 static aff_status read_csv(aff_population_file *file, const double **values, aff_error *error) {
     aff_csv *csv = &((csv_state *)file->state)->csv;
     bool found = false;
-    *values = csv->row.values;
+    *values = csv->values;
     AFF_TRY(aff_csv_next(csv, &found, error));
     return found ? AFF_OK : aff_fail(error, AFF_BAD_INPUT, "%s: changed while it was being read", file->path);
 }
 
 /* Takes the lines that start in one of `parts` equal ranges of bytes, and counts their rows. */
-static aff_status take_part(aff_population_file *file, int part, int parts, aff_error *error) {
+static void take_part(aff_population_file *file, int part, int parts) {
     csv_state *state = file->state;
-    uint64_t size = state->csv.size;
-    state->begin = aff_csv_line_start(&state->csv, aff_even_share(size, AFF_MIN(part, parts), parts));
-    state->end = aff_csv_line_start(&state->csv, aff_even_share(size, AFF_MIN(part + 1, parts), parts));
-    AFF_TRY(rewind_csv(file, error));
+    aff_csv_reader *reader = &state->csv.reader;
+    state->begin = aff_csv_line_start(reader, aff_even_share(reader->size, AFF_MIN(part, parts), parts));
+    state->end = aff_csv_line_start(reader, aff_even_share(reader->size, AFF_MIN(part + 1, parts), parts));
+    aff_csv_seek(reader, state->begin, state->end, 0);
     file->count = aff_csv_count(&state->csv);
-    return AFF_OK;
 }
 
 static aff_status open_csv(aff_population_file *file, aff_error *error) {
     csv_state *state = file->state;
-    aff_csv *csv = &state->csv;
+    const aff_csv_reader *reader = &state->csv.reader;
     const aff_ranks *ranks = file->ranks;
-    state->table = (table_state){.names = &csv->header.names, .read = read_csv};
-    aff_status status = aff_csv_open(csv, file->path, &file->columns, error);
-    if (status == AFF_OK)
-        status = take_part(file, ranks->rank, ranks->size, error);
-    AFF_TRY(aff_ranks_agree(ranks, status, error));
+    state->table = (table_state){.names = &reader->header.names, .read = read_csv};
+    AFF_TRY(aff_ranks_agree(ranks, aff_csv_open(&state->csv, file->path, &file->columns, error), error));
+    take_part(file, ranks->rank, ranks->size);
     /* A cell in quotes may span lines, and then only reading from the top shows where rows start. */
-    if (ranks->size > 1 && aff_ranks_max(ranks, csv->has_quotes))
-        AFF_TRY(aff_ranks_agree(ranks, take_part(file, ranks->rank, 1, error), error));
-    state->first_line = csv->header.line + 1 + aff_ranks_sum_below(ranks, csv->line);
+    if (ranks->size > 1 && aff_ranks_max(ranks, reader->has_quotes))
+        take_part(file, ranks->rank, 1);
+    state->first_line = reader->header.rows_line + aff_ranks_sum_below(ranks, reader->line);
     return AFF_OK;
 }
 
 static aff_status blame_line(const aff_population_file *file, aff_error *error) {
-    return aff_fail(error, AFF_BAD_INPUT, "%s:%" PRIu64 ": %s", file->path,
-                    ((const csv_state *)file->state)->csv.row.line, aff_error_message(error));
+    return aff_csv_blame(&((const csv_state *)file->state)->csv.reader, error);
 }
 
 /* Rows are left over if the file has grown, or if a passing fault cut the count short. */
 static aff_status finish_csv(aff_population_file *file, aff_error *error) {
+    aff_csv *csv = &((csv_state *)file->state)->csv;
     bool found = false;
-    aff_status status = aff_csv_next(&((csv_state *)file->state)->csv, &found, error);
+    aff_status status = aff_csv_next(csv, &found, error);
     if (status == AFF_OK && found)
         status = aff_fail(error, AFF_BAD_INPUT, "%s: changed while it was being read", file->path);
-    return aff_ranks_agree(file->ranks, status, error);
-}
-
-/* Only a warning, since other programs end their rows with a spare comma. */
-static void report_csv(const aff_population_file *file, FILE *notes) {
-    const aff_csv_header *header = &((const csv_state *)file->state)->csv.header;
-    report(file, notes);
-    if (header->may_lack_first)
-        fprintf(
-            notes,
-            "afflate: warning: %s: the first row has one cell more than the header, an empty one, and its "
-            "first is read as column %s; if that is a row name, start the header with a separator\n",
-            file->path, aff_excerpt_of(header->names.bytes).text);
+    MPI_Allreduce(MPI_IN_PLACE, &csv->marks.seen, sizeof csv->marks.seen, MPI_BYTE, MPI_BOR,
+                  file->ranks->comm);
+    return aff_ranks_agree(file->ranks, status == AFF_OK ? aff_csv_check_marks(csv, error) : status, error);
 }
 
 static void close_csv(aff_population_file *file) {
@@ -178,10 +166,11 @@ const aff_file_format aff_csv_format = {.state_size = sizeof(csv_state),
                                         .open = open_csv,
                                         .rewind = rewind_csv,
                                         .next = next_row,
+                                        .hash = hash_rows,
                                         .blame = blame_line,
                                         .advise = advise,
                                         .finish = finish_csv,
-                                        .report = report_csv,
+                                        .report = report,
                                         .close = close_csv};
 
 typedef struct h5_state {
@@ -242,6 +231,7 @@ const aff_file_format aff_h5_format = {.state_size = sizeof(h5_state),
                                        .open = open_h5,
                                        .rewind = rewind_h5,
                                        .next = next_row,
+                                       .hash = hash_rows,
                                        .blame = blame_row,
                                        .advise = advise,
                                        .report = report,

@@ -3,7 +3,7 @@
 
 #include "core/afflate.h"
 #include "core/buffer.h"
-#include "core/c_locale.h"
+#include "core/number.h"
 #include "rules/plugin_private.h"
 
 #include <dlfcn.h>
@@ -90,11 +90,8 @@ static aff_status refuse_unknown_key(const aff_plugin *plugin, const char *key, 
 }
 
 static double number_in(const char *text) {
-    char *end = NULL;
-    locale_t callers = aff_locale_enter();
-    double number = strtod(text, &end);
-    aff_locale_leave(callers);
-    return end != text && *end == '\0' && isfinite(number) ? number : (double)NAN;
+    double number = NAN;
+    return aff_number_parse(text, &number) && isfinite(number) ? number : (double)NAN;
 }
 
 static aff_status match_keys(aff_plugin *plugin, const aff_settings *settings, aff_error *error) {

@@ -12,8 +12,9 @@ enum { AFF_SELECTION_VERSION = 1 };
 /** Start with {0}. */
 typedef struct aff_selection_file {
     aff_selection selection;
-    aff_buffer notes; /* comments and titles, as lines that start with '#'; they outlive edits */
-    aff_buffer parts; /* the lines that name the nodes and sections selected in the viewer */
+    aff_buffer notes;       /* comments and titles, as lines that start with '#'; they outlive edits */
+    aff_buffer parts;       /* the lines that name the nodes and sections selected in the viewer */
+    bool has_other_columns; /* it is a table, which saving the ids alone would destroy */
 } aff_selection_file;
 
 /** Errors are AFF_BAD_INPUT and name the line. Free the file after a failure too. */
@@ -26,8 +27,5 @@ aff_status aff_selection_file_open(const char *path, aff_selection_file *file, a
 aff_status aff_selection_file_write(const char *path, const aff_selection_file *file, aff_error *error);
 
 void aff_selection_file_free(aff_selection_file *file);
-
-/** Reads a whole number, also as other programs write one (12.0, 1.2e1), unless digits may have been lost. */
-bool aff_selection_parse_id(const char *text, uint64_t *id);
 
 #endif

@@ -1,17 +1,18 @@
 /* Reads a selection file: ours, a typed list of ids, or a table with an `id` column. */
 #include "selection/file.h"
 
-#include <ctype.h>
+#include "core/number.h"
+#include "core/text.h"
+#include "selection/table.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #define DIGITS "0123456789"
-#define PADDING " \t\"'"
-#define SEPARATORS PADDING ",;[]"
+#define SEPARATORS " \t\"',;[]"
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define TABLE_ADVICE                                                                                         \
     "head the column of ids with 'id' and part the columns by commas, or put one id on each line"
@@ -24,35 +25,8 @@ typedef struct reader {
     size_t rows, width;                           /* the lines of a list, and the ids on the first */
     bool is_free_form; /* brackets or uneven lines show that the list is no table */
     bool is_ours;
-    bool has_header;
-    char separator; /* of a table with several columns, or 0 */
-    size_t id_column;
+    bool has_header; /* a line above the ids says only `id` */
 } reader;
-
-bool aff_selection_parse_id(const char *text, uint64_t *id) {
-    size_t whole = strspn(text, DIGITS);
-    size_t decimals = text[whole] == '.' ? strspn(text + whole + 1, DIGITS) : 0;
-    const char *digits_end = text + whole + (decimals ? decimals + 1 : 0);
-    char *end = (char *)digits_end;
-    unsigned long exponent = 0;
-    if (tolower((unsigned char)*end) == 'e' && end[1])
-        exponent = strtoul(end + 1, &end, 10);
-    else if (decimals == 3) /* 1.000 is a thousand in much of the world */
-        return false;
-    if (!whole || *end || exponent > decimals)
-        return false;
-    *id = 0;
-    size_t wanted = whole + exponent;
-    for (; text < digits_end; text++) {
-        if (*text == '.')
-            continue;
-        if (wanted ? __builtin_mul_overflow(*id, 10, id) || __builtin_add_overflow(*id, *text - '0', id)
-                   : *text != '0')
-            return false;
-        wanted -= wanted > 0;
-    }
-    return true;
-}
 
 static char *trim(char *text, const char *padding) {
     text += strspn(text, padding);
@@ -69,14 +43,6 @@ static bool looks_like_thousands(const char *text) {
     return lead >= 1 && lead <= 3 && rest > text + lead && !*rest;
 }
 
-static aff_status read_id(const char *word, aff_ids *ids, aff_error *error) {
-    uint64_t id = 0;
-    if (!aff_selection_parse_id(word, &id))
-        return aff_fail(error, AFF_BAD_INPUT, "'%s' is not an id: write a whole number with all its digits",
-                        word);
-    return aff_ids_push(ids, id, error);
-}
-
 static aff_status read_list(char *text, aff_ids *ids, aff_error *error) {
     if (looks_like_thousands(text))
         return aff_fail(error, AFF_BAD_INPUT,
@@ -84,28 +50,8 @@ static aff_status read_list(char *text, aff_ids *ids, aff_error *error) {
     char *rest = NULL;
     for (char *word = strtok_r(text, SEPARATORS, &rest); word && *word != '#';
          word = strtok_r(NULL, SEPARATORS, &rest))
-        AFF_TRY(read_id(word, ids, error));
+        AFF_TRY(aff_selection_push_id(ids, word, error));
     return AFF_OK;
-}
-
-/* Cuts the next cell off a row, as strsep does, but not within quotes. */
-static char *next_cell(char **row, char separator) {
-    char *cell = *row;
-    char *end = cell;
-    for (bool is_quoted = false; *end && (is_quoted || *end != separator); end++)
-        is_quoted ^= *end == '"';
-    *row = *end ? end + 1 : NULL;
-    *end = '\0';
-    return trim(cell, PADDING);
-}
-
-static aff_status read_row(const reader *from, char *row, aff_error *error) {
-    for (size_t column = 0; row; column++) {
-        const char *cell = next_cell(&row, from->separator);
-        if (column == from->id_column)
-            return read_id(cell, &from->file->selection.selected, error);
-    }
-    return aff_fail(error, AFF_BAD_INPUT, "the row ends before the id column");
 }
 
 static size_t count_words(const char *text) {
@@ -146,25 +92,18 @@ static aff_status keep_note(const reader *from, const char *text, aff_error *err
     return is_kept ? AFF_OK : aff_out_of_memory(error, "a selection's comments");
 }
 
-/* Words above the first id are the header if a cell of them says `id`, and a title otherwise. */
+/* Words above the first id are the header if they say `id`, and a title otherwise. */
 static aff_status read_heading(reader *from, char *row, aff_error *error) {
-    size_t notes_before = from->file->notes.size;
+    const size_t notes_before = from->file->notes.size;
     AFF_TRY(keep_note(from, row, error));
-    bool has_digit = strpbrk(row, DIGITS) != NULL;
-    char separator = row[strcspn(row, ",;\t")];
-    for (size_t column = 0; row; column++) {
-        const char *cell = next_cell(&row, separator);
-        if (strcasecmp(cell, "id") == 0 || strcasecmp(cell, "ids") == 0) {
-            from->has_header = true;
-            from->separator = separator;
-            from->id_column = column;
-            from->file->notes.size = notes_before;
-            return AFF_OK;
-        }
+    if (aff_selection_names_ids(trim(row, SEPARATORS))) {
+        from->has_header = true;
+        from->file->notes.size = notes_before;
+        return AFF_OK;
     }
     if (!from->first_title)
         from->first_title = from->line;
-    if (has_digit && !from->numeric_title)
+    if (strpbrk(row, DIGITS) && !from->numeric_title)
         from->numeric_title = from->line;
     return AFF_OK;
 }
@@ -181,7 +120,7 @@ static aff_status read_comment(reader *from, char *text, aff_error *error) {
     from->is_ours = true;
     uint64_t version = 0;
     const char *word = trim(text + length, SEPARATORS);
-    if (!aff_selection_parse_id(word, &version) || version != AFF_SELECTION_VERSION)
+    if (!aff_number_parse_whole(word, &version) || version != AFF_SELECTION_VERSION)
         return aff_fail(error, AFF_BAD_INPUT,
                         "the selection file has version '%s', but this program reads version %d", word,
                         AFF_SELECTION_VERSION);
@@ -207,8 +146,6 @@ static aff_status read_line(reader *from, char *line, aff_error *error) {
         return AFF_OK;
     if (*start == '#')
         return read_comment(from, start, error);
-    if (from->separator)
-        return read_row(from, line, error);
     aff_ids *selected = &from->file->selection.selected;
     if (!selected->count && !from->is_ours && !from->has_header && !strchr(DIGITS "+-.", *start))
         return read_heading(from, line, error);
@@ -236,49 +173,64 @@ static aff_status check_whole(reader *from, aff_error *error) {
     return AFF_OK;
 }
 
-/* Takes a line, ended by LF, CRLF or CR, and stops at the first byte that no text holds. */
-static aff_status next_line(FILE *stream, aff_buffer *line, aff_error *error) {
-    line->size = 0;
-    for (int byte = 0; byte != '\n';) {
-        byte = getc_unlocked(stream);
-        if (byte == '\r' && (byte = getc_unlocked(stream)) != '\n' && byte != EOF)
-            byte = ungetc(byte, stream) == EOF ? EOF : '\n';
-        if (byte == EOF)
-            byte = '\n';
-        if (byte < ' ' && byte != '\t' && byte != '\n')
+/* Whole, since it may be a pipe and is tried as a table first. Stops at the first byte that no text holds. */
+static aff_status read_text(FILE *stream, aff_buffer *text, size_t *line, aff_error *error) {
+    for (int byte, last = 0; (byte = getc_unlocked(stream)) != EOF; last = byte) {
+        if (byte < ' ' && byte != '\t' && byte != '\r' && byte != '\n')
             return aff_fail(error, AFF_BAD_INPUT, "this is not a list of ids in plain text (ASCII or UTF-8)");
-        if (!aff_buffer_append(line, &(unsigned char){byte == '\n' ? 0 : (unsigned char)byte}, 1))
-            return aff_out_of_memory(error, "a line");
+        *line += byte == '\r' || (byte == '\n' && last != '\r');
+        char *end = aff_buffer_extend(text, 1);
+        if (!end)
+            return aff_out_of_memory(error, "a selection");
+        *end = (char)byte;
     }
-    return ferror(stream) ? aff_fail(error, AFF_BAD_INPUT, "cannot read: %s", strerror(errno)) : AFF_OK;
+    if (ferror(stream))
+        return aff_fail(error, AFF_BAD_INPUT, "cannot read: %s", strerror(errno));
+    return aff_buffer_append(text, "", 1) ? AFF_OK : aff_out_of_memory(error, "a selection");
 }
 
-static aff_status read_lines(reader *from, FILE *stream, aff_error *error) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    aff_buffer line = {0};
-    aff_status status = AFF_OK;
-    while (status == AFF_OK && !feof(stream)) {
-        from->line++;
-        status = next_line(stream, &line, error);
-        if (status == AFF_OK)
-            status = read_line(from, line.bytes + (strncmp(line.bytes, byte_order_mark, 3) ? 0 : 3), error);
+/* Lines end in LF, CR LF or CR. */
+static aff_status read_lines(reader *from, char *text, aff_error *error) {
+    text += aff_after(text, "\uFEFF") ? strlen("\uFEFF") : 0;
+    for (from->line = 1; *text; from->line++) {
+        char *line = text, *end = text + strcspn(text, "\r\n");
+        text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
+        AFF_TRY(read_line(from, line, error));
     }
-    aff_buffer_free(&line);
-    return status == AFF_OK ? check_whole(from, error) : status;
+    return check_whole(from, error);
+}
+
+static aff_status blame(const char *path, const reader *from, aff_status status, aff_error *error) {
+    return status == AFF_OK
+               ? AFF_OK
+               : aff_fail(error, status, "%s:%zu: %s", path, from->line, aff_error_message(error));
+}
+
+static aff_status read_stream(const char *path, FILE *stream, aff_selection_file *file, aff_error *error) {
+    reader from = {.file = file, .line = 1};
+    aff_buffer text = {0};
+    aff_status status = blame(path, &from, read_text(stream, &text, &from.line, error), error);
+    if (status == AFF_OK && !aff_after(text.bytes, AFF_SELECTION_VERSION_MARK))
+        status = aff_selection_read_table(path, text.bytes, &file->selection.selected,
+                                          &file->has_other_columns, error);
+    if (status == AFF_OK && !file->has_other_columns)
+        status = blame(path, &from, read_lines(&from, text.bytes, error), error);
+    aff_buffer_free(&text);
+    aff_ids_make_set(&file->selection.selected);
+    return status;
 }
 
 aff_status aff_selection_file_read(const char *path, aff_selection_file *file, aff_error *error) {
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return aff_fail(error, AFF_BAD_INPUT, "%s: cannot open the selection: %s", path, strerror(errno));
-    reader from = {.file = file};
-    aff_error cause = {0};
-    aff_status status = read_lines(&from, stream, &cause);
+    aff_error cause = {0}; /* `error` may be NULL, and messages are built on earlier ones */
+    const aff_status status = read_stream(path, stream, file, &cause);
     fclose(stream);
     if (status != AFF_OK)
-        aff_error_set(error, status, "%s:%zu: %s", path, from.line, aff_error_message(&cause));
+        aff_error_set(error, status, "%s", aff_error_message(&cause));
     aff_error_clear(&cause);
-    aff_ids_make_set(&file->selection.selected);
     return status;
 }
 

@@ -38,7 +38,7 @@ typedef struct gazetteer {
 static gazetteer gazetteer_for(const aff_csv *table, const aff_graph *graph, const aff_zones *zones) {
     gazetteer made = {.graph = graph, .zones = zones};
     for (int end = FROM; end <= TO && zones->place_count > zones->destination_count; end++) {
-        const char *name = aff_table_name_at(&table->header.names, table->columns->place[end]);
+        const char *name = aff_table_name_at(&table->reader.header.names, table->columns->place[end]);
         made.means_zones[end] = strcasestr(name, "zone") || strcasestr(name, "taz");
     }
     return made;
@@ -68,7 +68,7 @@ static void warn_of_unzoned(const aff_csv *table, const gazetteer *places) {
         aff_graph_print(stderr,
                         "afflate: warning: %s: zones that no node is in, such as %q, are taken as nodes' ids "
                         "(%z of the cells)\n",
-                        table->path, places->first_unzoned, places->unzoned_count);
+                        table->reader.path, places->first_unzoned, places->unzoned_count);
 }
 
 static aff_status take_row(const aff_csv *table, gazetteer *places, size_t population, aff_demand *demand,
@@ -77,10 +77,8 @@ static aff_status take_row(const aff_csv *table, gazetteer *places, size_t popul
     for (int end = FROM; end <= TO; end++)
         AFF_TRY(find_place(places, end, (aff_string){table->texts[end].bytes, table->texts[end].size},
                            &ends[end], error));
-    const aff_demand_row row = {.population = (double)population,
-                                .from = ends[FROM],
-                                .to = ends[TO],
-                                .trips = table->row.values[TRIPS]};
+    const aff_demand_row row = {
+        .population = (double)population, .from = ends[FROM], .to = ends[TO], .trips = table->values[TRIPS]};
     if (!(row.trips >= 0 && row.trips <= most_trips))
         return aff_fail(error, AFF_BAD_INPUT, "the trips are %g, but must be from 0 to 1e15", row.trips);
     if (row.trips > 0 && !aff_buffer_append(&demand->rows, &row, sizeof row))
@@ -88,59 +86,19 @@ static aff_status take_row(const aff_csv *table, gazetteer *places, size_t popul
     return AFF_OK;
 }
 
-/* The marks in a table's trips so far. Lines count from 1, so 0 is none. */
-typedef struct decimal_marks {
-    uint64_t point_line, comma_line; /* the first with each */
-    bool has_fractions;              /* some mark cannot part thousands */
-} decimal_marks;
-
-static aff_status check_mark(const aff_csv *table, decimal_marks *marks, aff_error *error) {
-    const aff_csv_row *row = &table->row;
-    if (!row->has_point && !row->has_comma)
-        return AFF_OK;
-    if (row->has_comma && row->may_be_grouped && table->header.separator != ';')
-        return aff_fail(error, AFF_BAD_INPUT,
-                        "the trips have a comma that may mark decimals or thousands; write them with a point "
-                        "or with none");
-    const uint64_t other = row->has_comma ? marks->point_line : marks->comma_line;
-    if (other)
-        return aff_fail(error, AFF_BAD_INPUT,
-                        "the trips have a %s, but line %" PRIu64
-                        " has the other decimal mark: use one, and no mark for thousands",
-                        row->has_comma ? "comma" : "point", other);
-    uint64_t *first = row->has_comma ? &marks->comma_line : &marks->point_line;
-    if (!*first)
-        *first = row->line;
-    marks->has_fractions |= !row->may_be_grouped;
-    return AFF_OK;
-}
-
-static void warn_of_thousands(const aff_csv *table, const decimal_marks *marks) {
-    const uint64_t line = marks->point_line ? marks->point_line : marks->comma_line;
-    if (line && !marks->has_fractions && table->header.separator != ',')
-        fprintf(stderr,
-                "afflate: warning: %s:%" PRIu64
-                ": trips such as 1%c234 are read as fractions: if their marks part thousands, remove them\n",
-                table->path, line, marks->point_line ? '.' : ',');
-}
-
 static aff_status take_rows(aff_csv *table, const aff_graph *graph, size_t population, aff_demand *demand,
                             aff_error *error) {
-    AFF_TRY(aff_csv_seek(table, table->header.end, table->size, table->header.line + 1, error));
     gazetteer places = gazetteer_for(table, graph, &demand->zones);
-    decimal_marks marks = {0};
     for (bool found;;) {
         AFF_TRY(aff_csv_next(table, &found, error));
         if (!found)
             break;
-        aff_status status = check_mark(table, &marks, error);
-        if (status == AFF_OK)
-            status = take_row(table, &places, population, demand, error);
+        const aff_status status = take_row(table, &places, population, demand, error);
         if (status != AFF_OK)
-            return aff_fail(error, status, "%s:%" PRIu64 ": %s", table->path, table->row.line,
+            return aff_fail(error, status, "%s:%" PRIu64 ": %s", table->reader.path, table->reader.row.line,
                             aff_error_message(error));
     }
-    warn_of_thousands(table, &marks);
+    AFF_TRY(aff_csv_check_marks(table, error));
     warn_of_unzoned(table, &places);
     return AFF_OK;
 }

@@ -1,7 +1,7 @@
 #include "sim/inputs.h"
 
 #include "core/random.h"
-#include "population/restaged.h"
+#include "population/table_hash.h"
 #include "store/graph_source.h"
 #include "store/loader.h"
 
@@ -132,7 +132,7 @@ aff_status aff_seed_offset_find(const aff_ranks *ranks, const aff_settings *sett
         *offset = offset_after(*offset, settings->populations[i].file);
     MPI_Bcast(offset, 1, MPI_UINT64_T, 0, ranks->comm);
     for (size_t i = 0; i < settings->population_count; i++) {
-        uint64_t hash = aff_restaged_hash(ranks, settings, i);
+        uint64_t hash = aff_table_hash(ranks, settings, i);
         *offset = hash ? aff_mix(*offset + hash) : *offset;
     }
     return AFF_OK;

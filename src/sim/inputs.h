@@ -33,9 +33,9 @@ aff_status aff_inputs_check(const aff_ranks *ranks, const aff_settings *settings
 
 /**
  * Collective. What to add to run.seed. Random numbers are keyed by id and tick, and a population made from a
- * snapshot starts both again, so it would repeat the draws of the run that it came from. The offset therefore
- * depends on those snapshots, and on tables made from them (population/restaged.h), and is 0 without any. A
- * run that goes on from `earlier`, if that is not NULL, keeps the offset stored there.
+ * snapshot, or from a table of one, starts both again, so it would repeat the draws of the run that it came
+ * from. The offset therefore depends on every population's file, and is 0 without any. A run that goes on
+ * from `earlier`, if that is not NULL, keeps the offset stored there.
  */
 aff_status aff_seed_offset_find(const aff_ranks *ranks, const aff_settings *settings, aff_snapshot *earlier,
                                 uint64_t *offset, aff_error *error);

@@ -189,7 +189,7 @@ static aff_status parse_task(const parser *line, int code, aff_view *view, aff_v
         options->ticks = strcmp(optarg, "all") == 0    ? AFF_TICKS_ALL
                          : strcmp(optarg, "last") == 0 ? AFF_TICKS_LAST
                                                        : AFF_TICKS_ONE;
-        if (options->ticks == AFF_TICKS_ONE && !aff_selection_parse_id(optarg, &options->tick))
+        if (options->ticks == AFF_TICKS_ONE && !aff_number_parse_whole(optarg, &options->tick))
             return aff_fail(error, AFF_BAD_INPUT, "--tick needs a whole number, 'last' or 'all', not '%s'",
                             optarg);
         break;

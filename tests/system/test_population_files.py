@@ -25,19 +25,11 @@ def with_notes(note):
     return [[row[0], "Note" if row is CELLS[0] else note, *row[1:]] for row in CELLS]
 
 
-EUROPEAN = each_cell(lambda cell: cell.replace(".", ","))
-CSV_VARIANTS = {
+CSV_VARIANTS = {  # long enough for ranks to share; test_table_dialects.py has the other forms
     "clean": lines(),
     "windows": "\ufeff" + lines(end="\r\n"),
     "old_mac": lines(end="\r"),
-    "unended": lines()[:-1],
-    "european": "sep=;\r\n" + lines(EUROPEAN, ";", "\r\n"),
-    "european_quoted": lines([[f'"{cell}0"' if "," in cell and len(cell.split(",")[1]) == 3 else f'"{cell}"'
-                               for cell in row] for row in EUROPEAN]),
-    "tabs": lines(EUROPEAN, "\t"),
-    "spaced": lines(each_cell(lambda cell: f" {cell.upper()} ")),
-    "titled": '"My x, y and z\n,,,\nrun 5" ; x\n\n' + lines(end=",\n,,,,,\n \n"),
-    "numpy": "# " + lines(),
+    "tabs": lines(each_cell(lambda cell: cell.replace(".", ",")), "\t"),
     "reversed": lines([row[::-1] for row in CELLS]),
     "notes": lines(with_notes('"a, ""b""\n1,2,3,0,0,0,1,0\n"')),
     "inches": lines(with_notes('5" disc')),
@@ -95,9 +87,9 @@ def spoiled(row, column, cell):
     (spoiled(7, "vx", "1.01"), "t.csv:8: columns vx, vy, vz: the speed is 1."),
     (spoiled(7, "pta", "50%"), "t.csv:8: column pta: '50%' is not a number"),
     (spoiled(7, "weight", "-1"), "t.csv:8: column weight: -1 is out of range"),
-    (spoiled(7, "weight", '"1,250"'), "t.csv:8: column weight: '1,250' has a comma that may mark"),
+    (spoiled(7, "weight", '"1,250"'), "t.csv:8: column weight: '1,250' is ambiguous"),
     (spoiled(7, "y", ""), "t.csv:8: column y has no value"),
-    (spoiled(7, "pta", "0,5"), "t.csv:8: the row has more cells than the header's 8"),
+    (spoiled(7, "pta", "0,5"), "t.csv:8: the row has 9 cells, but the header has 8"),
     (spoiled(7, "x", '"1'), "t.csv:8: a quote is not closed"),
     (spoiled(0, "vz", "v z"), "t.csv:1: the header has no column vz"),
     (spoiled(0, "pta", "X"), "t.csv:1: the header has the column x twice"),

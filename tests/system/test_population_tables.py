@@ -1,11 +1,14 @@
 """Tables as other programs write them: fewer columns, other units, and rows beyond the edges."""
 
+import h5py
 import numpy as np
 import pytest
 
-from launch import afflate, simulate
+from launch import afflate, simulate, summary
 from starts import config, digest, last_snapshot, read_afflates, refusal, start
 from test_population_files import write_h5
+
+from afflate_post import Run
 
 FLAT = {"regions": "10 10"}
 STEP = 2.0 ** -24
@@ -59,39 +62,38 @@ def test_small_tables_give_their_afflates(tmp_path, kind):
         assert found[name].speed == pytest.approx([speed]), name
 
 
-def test_a_table_of_places_draws_what_a_shape_would(tmp_path):
+def test_a_table_of_places_draws_what_a_shape_would_under_its_seed(tmp_path):
     (tmp_path / "t").write_text("x,y,z\n" + "3,4,5\n" * 50)
     keys = {"speed": "0.1 0.6", "pta": "-1 1"}
-    point = {"count": 50, "min": "3 4 5", "max": "3 4 5"}
-    assert (digest(tmp_path, config({"a": {"file": "t", **keys}}), "table", ranks=2) ==
-            digest(tmp_path, config({"a": {**point, **keys}}), "shape"))
+    table = start(tmp_path, {"a": {"file": "t", **keys}}, "--set=run.seed=0", ranks=2)["a"]
+    with h5py.File(last_snapshot(tmp_path / "out")) as file:
+        [offset] = file["afflate/seed_offset"]
+    shape = start(tmp_path, {"a": {"count": 50, "min": "3 4 5", "max": "3 4 5", **keys}},
+                  f"--set=run.seed={offset}", name="shape")["a"]
+    for column, values in vars(shape).items():
+        assert np.array_equal(getattr(table, column), values), column
 
 
-LAYOUTS = {
-    "clean": "x,y,vx,vy\n1.5,2.5,0.1,0\n3,4,0,-0.5\n",
-    "spaces": "x y vx vy\n1.5 2.5 0.1 0\n3 4 0 -0.5\n",
-    "aligned": "   x    y  vx \t vy \r\n 1.5  2.5 0.1\t0\r\n\r\n   3    4   0 -0.5  ",
-    "spare spaces": "x y vx vy\n1.5 2.5 0.1 0 \n3 4 0 -0.5 \n",
-    "numpy": "# x y vx vy\n1.5e+00 2.5e+00 1.0e-01 0.0e+00\n3.0e+00 4.0e+00 0.0e+00 -5.0e-01\n",
-    "titled": "the x and y of run 5\n\nx y vx vy\n1,5 2,5 0,1 0\n3 4 0 -0,5\n",
-    "title with commas": "x,y\n7 March\nx,y,vx,vy\n1.5,2.5,0.1,0\n3,4,0,-0.5\n",
-    "pandas to_csv": ",x,y,vx,vy\n0,1.5,2.5,0.1,0\n1,3,4,0,-0.5\n",
-    "pandas with spaces": " x y vx vy\n17 1.5 2.5 0.1 0\n40 3 4 0 -0.5\n",
-    "R write.csv": '"","x","y","vx","vy"\n"1",1.5,2.5,0.1,0\n"2",3,4,0,-0.5\n',
-    "R write.table": '"x" "y" "vx" "vy"\n"a b" 1.5 2.5 0.1 0\n"2" 3 4 0 -0.5\n',
-    "R with commas": '"x","y","vx","vy"\n"1",1.5,2.5,0.1,0\n"2",3,4,0,-0.5\n',
-    "R unquoted": "x\ty\tvx\tvy\n1\t1.5\t2.5\t0.1\t0\n2\t3\t4\t0\t-0.5\n",
-}
+BROWNIAN = """[rule]
+move = 0.1 * normal_vector()
+[observe]
+msd = dot(position - vec(64, 64), position - vec(64, 64))
+"""
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
-def test_spaces_and_unnamed_first_columns_change_nothing(tmp_path, ranks):
-    for name, text in LAYOUTS.items():
-        (tmp_path / name).write_bytes(text.encode())
-    assert run(tmp_path, {name: {"file": name} for name in LAYOUTS}, ranks=ranks, **FLAT) == []
-    for name, table in zip(LAYOUTS, read_afflates(tmp_path / "out"), strict=True):
-        assert table.position.tolist() == [[1.5, 2.5, 0.5], [3, 4, 0.5]], name
-        assert np.allclose(table.heading * table.speed[:, None], [[0.1, 0, 0], [0, -0.5, 0]]), name
+def test_a_second_stage_from_bare_places_has_noise_of_its_own(tmp_path):
+    """Each stage adds 2 axes * 25 ticks * 0.1^2 to the mean square. The same noise twice would give 2."""
+    space = {"regions": "128 128", "ticks": 25}
+    point = {"count": 5000, "min": "64 64", "max": "64 64"}
+    first = simulate(tmp_path, config({"a": point}, **space) + BROWNIAN)
+    text = "id,x,y\n" + "".join(f"{i},{x!r},{y!r}\n" for i, (x, y, _) in
+                                enumerate(read_afflates(first)[0].position.tolist(), 1))
+    second = config({"a": {"file": "t"}}, **space) + BROWNIAN
+    save(tmp_path, text, "csv")
+    out = simulate(tmp_path, second, name="second")
+    assert Run(out).stats["msd"][[0, -1]] == pytest.approx([0.5, 1], rel=0.06)
+    save(tmp_path, text, "hdf5")
+    assert digest(tmp_path, second, "same", ranks=3) == summary(out)["digest"]
 
 
 @pytest.mark.parametrize("kind, command, ranks", [("csv", "run", 3), ("hdf5", "run", 2), ("csv", "plan", 1)])
@@ -104,11 +106,6 @@ def test_notes_come_once_with_their_counts(tmp_path, kind, command, ranks):
     assert lines == ["afflate: note: t: columns that are not used: id, mass",
                      "afflate: note: t: wrapped 20 rows that lay beyond a periodic edge",
                      "afflate: warning: empty: the table has no rows, so population.b is empty"]
-
-
-def test_a_spare_comma_that_may_hide_row_names_is_warned_of(tmp_path):
-    (tmp_path / "t").write_text("x,y,ep\n0,1.5,2.5,\n1,3.5,4.5,\n")
-    assert "its first is read as column x" in run(tmp_path, {"a": {"file": "t"}}, **FLAT)[-1]
 
 
 def test_what_select_shows_is_a_table_of_the_same_afflates(tmp_path):
@@ -148,12 +145,6 @@ def test_a_misfit_is_told_with_the_range_and_the_key(tmp_path, kind, ranks, rows
     ("x,y,vx,vy\n1,1,0,0", {"speed": 1}, "10 10", "the key 'speed' would have no effect"),
     ("x,y,angle\n1,1,0", {"heading": "1 0"}, "10 10", "the key 'heading' would have no effect"),
     ("x,y\n1,1e300", {"wrap": "yes"}, "10 10", "t:2: column y: 1e+300 is outside"),
-    ("mass x y other\n1 2 3 4\n2 3 4", {}, "10 10", "t:3: the row has 3 of 4 cells"),
-    (" x y ep\n0 1.5 2.5 \n1 3.5 4.5 \n", {}, "10 10", "t:2: the row has a spare space, or else a row name"),
-    (" ep x y\n0.5  1.5 2.5\n", {}, "10 10", "t:2: the row has a spare space"),
-    ("x y ep\n0 1.5 2.5 \n1 3.5 4.5 \n", {}, "10 10", "t:2: the row has a spare space"),
-    ('"x" "y" "ep"\n"1" 1.5 2.5 \n', {}, "10 10", "t:2: the row has a spare space"),
-    ("x y\n1.5 2.5 0.7", {}, "10 10", "t:2: the row has more cells"),
     ("x,y\n1,1\nx,y\n2,2", {}, "10 10", "t:3: column x: 'x' is not a number"),
     ("ITEM: ATOMS id x y\n1 2 3", {}, "10 10", "afflate-post import"),
     ("x,y\n1,\u22120.5", {}, "10 10", "is not a number (it has a Unicode minus sign"),

@@ -18,7 +18,7 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from afflate_post import Run
-from afflate_post.exchange import tracking
+from afflate_post.exchange import columns
 
 # Free flight, so that steps equal velocities. Atoms are re-wrapped late, and are written out of order.
 GAS = """
@@ -171,7 +171,8 @@ def test_gsd_gives_orientations_and_takes_what_a_frame_lacks_from_the_first(tmp_
 @pytest.mark.parametrize("style", [{}, {"index": False, "sep": ";", "decimal": ","}, {"sep": "\t"},
                                    {"encoding": "utf-8-sig", "lineterminator": "\r\n", "quoting": 1}])
 def test_a_trackpy_table_gives_steps_in_any_order_and_style(tmp_path, monkeypatch, style):
-    monkeypatch.setattr(tracking, "BYTES_AT_ONCE", 100)
+    monkeypatch.setattr(columns, "ROWS_AT_FIRST", 3)
+    monkeypatch.setattr(columns, "ROWS_AT_ONCE", 3)
     rows = [{"y": 10.5 + track, "x": 20.25 + 0.125 * track * frame, "mass": 9.5, "ep": np.nan, "frame": frame,
              "particle": track} for track in range(4) for frame in (3, 4, 6, 7)]
     table = pandas.DataFrame(rows).sample(frac=1, random_state=1).set_index("frame", drop=False)
@@ -260,15 +261,9 @@ FAULTS = {
     "no pos": ("1\nProperties=species:S:1:velo:R:3\nA 1 2 3\n", "no property 'pos'; it has species, velo"),
     "a vast extent": ("2\n\nA 0 0 0\nA 1e6 1 0\n", "x spans 1e+06 regions, but the most is 65536"),
     "a table with no y": ("x,frame,particle\n1,0,0\n", "no column 'y' or 'POSITION_Y'; it has x, frame"),
-    "a truncated table": (TRACKMATE[:-12], "is truncated: its last row stops short"),
+    "a truncated table": (TRACKMATE[:-12], ":10: the row has 5 of 8 cells, and may be truncated"),
     "a gap in a table": (TRACKMATE.replace("9.0,3.0", "9.0,"), ":8: column y has no value"),
-    "a long row": ("x,y\n1,2\n3,4,5\n", ":3: the row has 3 cells, but the header is for 2"),
-    "a long first row": ("x,y\n7,2,3\n", ":2: the row has 3 cells, but the header is for 2"),
     "a short last row": ("x,y,frame,particle\n1,2,0,0\n3,4,0\n", ":3: the row has 3 of 4 cells"),
-    "a gap between spaces": ("x y ep frame\n1 2 3 0\n1 2  0\n3 4 5 0\n", ":3: the row has 3 of 4 cells"),
-    "a gap after row names": (" x y ep frame\n0 1 2 3 0\n1 1 2  0\n", ":3: the row has 4 of 5 cells"),
-    "a gap that hides row names": (" x y ep frame\n5 1 2  0\n6 1 2  0\n", ":2: the row has a spare"),
-    "a last gap that does": ("x,y,ep\n0,1,2,\n1,3,4,\n", ":2: the row has a spare"),
     "UTF-16": ("x,y\n1,2\n".encode("utf-16"), "is UTF-16"),
     "a dump in UTF-16": (ONE.encode("utf-16-be"), "is UTF-16"),
     "a dump with CR": (ONE.replace("\n", "\r"), "CR alone"),
@@ -337,8 +332,7 @@ def test_a_failed_write_leaves_no_table(tmp_path):
 
 def test_a_missing_package_is_named_and_stops_only_its_own_format(tmp_path, monkeypatch):
     paths = {"gsd": write_gsd(tmp_path / "a.gsd", {"position": np.eye(3)}),
-             "ase": saved(tmp_path, "1\nProperties=species:S:1:pos:R:3\nA 1 2 3\n", "a.xyz"),
-             "pandas": saved(tmp_path, TRACKMATE, "a.csv")}
+             "ase": saved(tmp_path, "1\nProperties=species:S:1:pos:R:3:momenta:R:3\nH 1 2 3 1 0 0\n")}
     for name in [name for name in sys.modules if name.partition(".")[0] in paths]:
         monkeypatch.setitem(sys.modules, name, None)
     for package, path in paths.items():
@@ -353,7 +347,7 @@ def test_a_missing_package_is_named_and_stops_only_its_own_format(tmp_path, monk
     ("", lambda step: dump([f"{i} 1 {i % 9} {step % 9} 0" for i in range(2000)], step=step)),
     ("frame,particle,x,y\n", lambda step: "".join(f"{step},{i},{i % 9},{step}\n" for i in range(2000)))])
 def test_memory_follows_a_frame_and_not_the_trajectory(tmp_path, monkeypatch, header, frame):
-    monkeypatch.setattr(tracking, "BYTES_AT_ONCE", 2**15)
+    monkeypatch.setattr(columns, "ROWS_AT_ONCE", 2**11)
     peaks = []
     for frames in 15, 90:
         path = saved(tmp_path, header + "".join(map(frame, range(frames))))

@@ -123,18 +123,17 @@ def test_ids_are_text_and_other_columns_are_metadata(tmp_path):
 @pytest.mark.parametrize("nodes, links, message", [
     (NODES + "\n7,1,1,\n", LINKS, "nodes.csv:6: duplicate id '7': line 3"),
     (NODES + 'c,1,,"two\nlines"\n', LINKS, "nodes.csv:5: y_coord is missing"),
-    (NODES + "c,nan,1,\n", LINKS, "nodes.csv:5: x_coord is 'nan'"),
-    (NODES + 'c,"1,234",1,\n', LINKS, "nodes.csv:5: x_coord is '1,234'"),
+    (NODES + "c,nan,1,\n", LINKS, "nodes.csv:5: x_coord is missing"),
+    (NODES + 'c,"1,234",1,\n', LINKS, "nodes.csv:5: column x_coord: '1,234' is ambiguous"),
     (NODES + "c,1,5,1,5\n", LINKS, "nodes.csv:5: the row has 5 cells"),
-    (NODES + 'c,1,5,"open\n', LINKS, "nodes.csv:5: the row's quotes"),
+    (NODES + 'c,1,5,"open\n', LINKS, "nodes.csv:5: a quote is not closed"),
     (NODES.encode() + b"\xe9,1,1,\n", LINKS, "nodes.csv:5: this is not UTF-8"),
-    ("node_id;x_coord;y_coord\na;1,5;0\nb;1.234;0\n", LINKS, "nodes.csv:3: x_coord is '1.234', but line 2"),
-    (NODES, BY_SEMICOLONS + "7;b;10,5;1.800\n", "links.csv:2: length is '10,5', but line 2"),
-    (NODES, BY_SEMICOLONS + "7;b;10,5;900\nb;7;1;1.800\n", "links.csv:3: capacity is '1.800', but line 2"),
-    (NODES, BY_SEMICOLONS + "7;b;1.250;900\nb;7;1;0,5\n", "links.csv:3: capacity is '0,5', but line 2"),
+    ("node_id;x_coord;y_coord\na;1,5;0\nb;1.234;0\n", LINKS, "nodes.csv:3: column x_coord: '1.234' is"),
+    (NODES, BY_SEMICOLONS + "7;b;10,5;1.800\n", "links.csv:2: column capacity: '1.800' is ambiguous"),
+    (NODES, BY_SEMICOLONS + "7;b;10,5;900\nb;7;1;1.800\n", "links.csv:3: column capacity: '1.800' is"),
+    (NODES, BY_SEMICOLONS + "7;b;1.250;900\nb;7;1;0,5\n", "links.csv:2: column length: '1.250' is"),
     (NODES, "Link ID,from_node_id,to_node_id\n,7,b\n,7,b\n1,7,b\n01,7,b\n1,b,7\n",
      "links.csv:6: duplicate link_id '1': line 4"),
-    (NODES + 'c,1,5,"a" "b"\n', LINKS, "nodes.csv:5: the row's quotes"),
     (NODES.replace("name", '"long\nname"') + "c,1,,\n", LINKS, "nodes.csv:6: y_coord is missing"),
     (NODES.replace("x_coord", "east"), LINKS, "--column x=NAME"),
     ("", LINKS, "nodes.csv:1: there is no column 'node_id'"),
@@ -158,15 +157,6 @@ def test_what_is_left_out_or_cramps_the_drawing_is_named(tmp_path):
     corners = sorted({tuple(map(float, node["metadata"]["afflate.position"].split()))
                       for node in json.loads((tmp_path / "model.json").read_text())[0].values()})
     assert np.array(corners)[:, :2] == pytest.approx(np.array([[2, 2], [2.00875, 2], [2.00875, 2.01]]))
-
-
-def test_points_that_may_part_thousands_get_a_warning(tmp_path):
-    links = "From Node ID;To Node ID;Length\n007;7;900\n7;b;1.250\n"
-    assert "links.csv:3: numbers such as 1.250 in length" in build(tmp_path, NODES, links)[1]
-    assert "thousands" not in build(tmp_path, NODES, links + "b;7;4.5\n")[1]
-    for separator in ";\t":
-        links = (BY_SEMICOLONS + "7;b;4.5;900\nb;7;5;1.800\n").replace(";", separator)
-        assert "links.csv:3: numbers such as 1.800 in capacity" in build(tmp_path, NODES, links)[1]
 
 
 def test_labels_and_quoted_text_are_kept_as_they_are(tmp_path):

@@ -86,9 +86,8 @@ def test_riders_draw_rows_in_proportion(clean_log):
     (",o_zone_id,d_zone_id,volume\n0,at a,b,1\n1,b,at d,2.5\n2,a,d,6.5\n3,a,c,0\n", ""),
     ("total\torig_taz\tdest_taz\n1\ta\tb\n2.5\tb\td\n6.5\ta\td\n4\tc\tc\n5\td\ta\n1\td\tb\n",
      "leaves out 50% of the trips: 1 row from a place to itself, and 2 with no route"),
-    ("from;to;trips\na;b;1\nb;d;2.500\na;d;6.500\n", "od.csv:3: trips such as 1.234 are read as fractions"),
     ("from;to;trips\na;b;1,000\nb;d;2,5\na;d;6,500\n", ""),
-], ids=["spreadsheet", "names", "untravelled", "like thousands", "fractions"])
+], ids=["spreadsheet", "names", "untravelled", "fractions"])
 def test_a_table_as_people_save_it(tmp_path, clean_log, table, warning):
     save(tmp_path, road())
     (tmp_path / "od.csv").write_bytes(table.encode())
@@ -103,8 +102,8 @@ ONE = "count = 1\ndemand = od.csv"
 @pytest.mark.parametrize("table, riders, words", [
     (DEMAND + "\nA,b,0\n", ONE, 'od.csv:6: not found: no destination has the address "A"'),
     (DEMAND + "a,b,-1\n", ONE, "od.csv:5: the trips are -1"),
-    ("from\tto\ttrips\na\tb\t1,200\n", ONE, "od.csv:2: the trips have a comma that may mark"),
-    ("from;to;trips\na;b;1.200\na;c;400,5\n", ONE, "od.csv:3: the trips have a comma, but line 2"),
+    ("from\tto\ttrips\na\tb\t1,200\n", ONE, "od.csv:2: column trips: '1,200' is ambiguous"),
+    ("from;to;trips\na;b;1.200\na;c;400,5\n", ONE, "od.csv:2: column trips: '1.200' is ambiguous"),
     (DEMAND + "a,,1\n", ONE, "od.csv:5: column to has no value"),
     ("from,to\na,b\n", ONE, "od.csv:1: the header has no column trips"),
     ("a,b,1\n", ONE, "od.csv: no header names the columns from, to and trips"),

@@ -1,12 +1,12 @@
 """Populations from another program's particles.
 
-Reads one frame of a LAMMPS text dump, XYZ or extended XYZ, GSD, or a trackpy or TrackMate table.
+Reads one frame of a LAMMPS text dump, XYZ or extended XYZ, GSD, or a trackpy, TrackMate or PedPy table.
 It writes a table for each particle type, and prints the [space] and [population.NAME] sections
 that use them. Add [run] ticks, and they run.
 """
 
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,6 +18,7 @@ from .. import errors, files, hdf
 from ..errors import InputError, warn
 from ..exchange import fitting, hoomd, lammps, motion, text, tracking, xyz
 from ..exchange.frame import ESCAPE, Chosen, Frame, distinct, id_order, scalars
+from ..exchange.roles import ROLES, Roles
 from ..space import AXES, Array
 from . import options
 
@@ -33,12 +34,22 @@ UTF_16 = rb"\xff\xfe|\xfe\xff|(?:[ -~]\0){3}|(?:\0[ -~]){3}"
 Rows = dict[str, Array]  # by population
 
 
+def _column(word: str) -> tuple[str, str]:
+    role, _, name = word.partition("=")
+    if role.strip().lower() not in ROLES or not name.strip():
+        raise ArgumentTypeError(f"{word} must be ROLE=NAME, where ROLE is one of {', '.join(ROLES)}")
+    return role.strip().lower(), name.strip()
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="its content tells the format")
     parser.add_argument("-o", "--output", type=options.file_in_folder, required=True, metavar="TABLE.h5",
                         help="with several types, each has a TABLE.NAME.h5")
     parser.add_argument("--frame", type=int, default=-1, metavar="K",
                         help="from 0, or back from -1; in a table, its own number (default: the last)")
+    parser.add_argument("--column", type=_column, action="append", default=[], metavar="ROLE=NAME",
+                        help=f"the column that has a role, such as quatw=c_q[1]; may be repeated. The roles "
+                        f"are {', '.join(ROLES)}")
     parser.add_argument("--region-size", type=options.positive, default=1.0, metavar="S",
                         help="a region's length, in the file's units (default: 1)")
     parser.add_argument("--tick-time", type=options.positive, metavar="T",
@@ -46,7 +57,7 @@ def add_arguments(parser: ArgumentParser) -> None:
                         "pass 1)")
 
 
-def _reader(path: Path) -> Callable[[Path, int], Chosen]:
+def _reader(path: Path) -> Callable[[Path, int, Roles], Chosen]:
     if not path.is_file():
         raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
     with text.opened(path) as stream:
@@ -59,6 +70,8 @@ def _reader(path: Path) -> Callable[[Path, int], Chosen]:
         return hoomd.read
     if re.match(UTF_16, start):
         raise InputError(f"{path} is UTF-16 text; save it as UTF-8")
+    if b"\0" in start:
+        raise InputError(f"{path} is not a LAMMPS text dump, XYZ, GSD, or a table in plain text")
     if re.match(rb"\s*(ITEM:[^\r\n]*|\d+[ \t]*)\r", start) and b"\n" not in start:
         raise InputError(f"{path}: its lines end in CR alone; save it with LF or CR LF")
     if start.lstrip().startswith(b"ITEM:"):
@@ -112,11 +125,9 @@ def _columns(frame: Frame, axes: list[fitting.Axis], moves: motion.Motion) -> It
     yield from _attributes(frame).items()
 
 
-def _check_replaceable(path: Path, source: Path) -> None:
+def _check_replaceable(path: Path) -> None:
     if not path.exists():
         return
-    if path.samefile(source):
-        raise InputError(f"{path} is the input, and would be overwritten")
     if path.is_file() and h5py.is_hdf5(path):
         with hdf.opened(path) as file:
             if list(file.attrs) == [MARK] and np.array_equal(file.attrs[MARK], len(file)):
@@ -160,7 +171,7 @@ def _sections(axes: list[fitting.Axis], paths: dict[str, Path]) -> str:
 def execute(arguments: Namespace) -> None:
     source, output = arguments.file, arguments.output
     with errors.held_until_done(), np.errstate(all="ignore"):
-        chosen = _reader(source)(source, arguments.frame)
+        chosen = _reader(source)(source, arguments.frame, Roles(arguments.column))
         frame, place = chosen.frame, f"{source}: frame {chosen.number}"
         if not len(frame):
             raise InputError(f"{place} holds no particles")
@@ -170,7 +181,7 @@ def execute(arguments: Namespace) -> None:
         paths = {name: output.with_name(f"{output.stem}.{name}{output.suffix}") if len(rows) > 1 else output
                  for name in rows}
         for path in paths.values():
-            _check_replaceable(path, source)
+            _check_replaceable(path)
         _write(paths, rows, _columns(frame, axes, moves))
         density = len(frame) / np.prod([float(axis.regions) for axis in axes])
         errors.note(f"frame {chosen.number} has {len(frame)} particles, {density:.3g} a region"

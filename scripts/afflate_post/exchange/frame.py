@@ -11,6 +11,7 @@ from ..space import AXES, Array
 
 # Goes before an attribute's name where the format gives that name a meaning of its own.
 ESCAPE = "attribute_"
+QUATERNION = ["quatw", "quati", "quatj", "quatk"]
 # One array for each axis.
 Vectors = list[Array]
 
@@ -36,7 +37,7 @@ class Frame:
     types: Array | None = None  # indices of `type_names`
     heading: Vectors | None = None
     velocity: Vectors | None = None
-    unwrapped: Vectors | None = None  # positions that run on across periodic edges
+    laps: Vectors | None = None  # how often each has crossed the periodic edges, if the file tells
     attributes: dict[str, Array] = field(default_factory=dict)  # a number, or a row of them, a particle
     dimensions: int = 3
     has_stale_heading: bool = False  # whether it is an earlier frame's, standing in

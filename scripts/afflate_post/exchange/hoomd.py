@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..space import Array
 from .frame import Box, Chosen, Frame, Vectors, check_upright, forward, no_such_frame
+from .roles import Roles
 
 MAGIC = b"\xdf\x65" * 4
 ATTRIBUTES = ("particles/mass", "particles/charge", "particles/diameter")
@@ -72,9 +73,9 @@ def _read_frame(path: Path, file: Any, number: int) -> Frame:
         frame.heading = forward(*(part.astype(float) for part in orientation))
     frame.has_stale_heading = not file.chunk_exists(number, "particles/orientation")
     frame.has_stale_velocity = not file.chunk_exists(number, "particles/velocity")
-    # HOOMD often leaves the images as they were in frame 0, and those would mislead.
-    if file.chunk_exists(number, "particles/image") and (image := chunks.vectors("image")):
-        frame.unwrapped = [at + laps * size for at, laps, size in zip(frame.position, image, 2 * box.high)]
+    # HOOMD often stores images in frame 0 alone, and those would mislead. Otherwise one left out is as usual.
+    if any(file.chunk_exists(later, "particles/image") for later in range(1, file.nframes)):
+        frame.laps = chunks.vectors("image") or list(np.zeros((3, chunks.count), np.int32))
     for name in *ATTRIBUTES, *file.find_matching_chunk_names(LOGGED):
         if (values := chunks.of_particles(name)) is not None and isinstance(values, np.ndarray):
             frame.attributes[name.removeprefix(LOGGED).removeprefix("particles/")] = values
@@ -95,7 +96,9 @@ def _read(path: Path, wanted: int) -> tuple[int, Frame]:
         raise InputError(f"{path} is truncated or damaged: {cause}") from cause
 
 
-def read(path: Path, wanted: int) -> Chosen:
+def read(path: Path, wanted: int, roles: Roles) -> Chosen:
+    if roles.pairs:
+        raise InputError(f"{path} is GSD, whose schema says what its arrays mean, so --column has no use")
     number, frame = _read(path, wanted)
     return Chosen(number, frame, (lambda: _read(path, number - 1)[1]) if number else None)
 

@@ -9,15 +9,17 @@ from typing import IO
 
 import numpy as np
 
+from .. import numerals
 from ..errors import InputError, missing
 from ..space import AXES, Array
 from . import text
-from .frame import Box, Chosen, Frame, Vectors, check_upright, escaped, forward, scalars, take_vectors
+from .frame import (QUATERNION, Box, Chosen, Frame, Vectors, check_upright, escaped, forward, scalars,
+                    take_vectors)
+from .roles import Roles
 
 # After the axis: wrapped, unwrapped, scaled to the box, and both. The first is the most exact.
 POSITION_ENDS = ("", "u", "s", "su")
 DIPOLE, VELOCITY, IMAGE = ([start + axis for axis in AXES] for start in ("mu", "v", "i"))
-QUATERNION = ["quatw", "quati", "quatj", "quatk"]
 LABELS = ("type", "typelabel", "element")
 NUMBERS = {"id", *(axis + end for axis in AXES for end in POSITION_ENDS), *DIPOLE, *VELOCITY, *IMAGE,
            *QUATERNION}
@@ -35,7 +37,7 @@ def _read_bounds(lines: text.Lines, flags: list[str]) -> list[float]:
     line, count = lines.next(), 4 if "abc" in flags else 3 if "xy" in flags else 2
     if len(line.split()) != count or not all(map(text.is_number, line.split())):
         raise lines.unexpected(line, f"{count} numbers for the box")
-    return [float(word) for word in line.split()]
+    return [numerals.parse(word) for word in line.split()]
 
 
 def _read_header(lines: text.Lines) -> tuple[Header, int]:
@@ -74,21 +76,24 @@ def _box(place: str, header: Header) -> Box:
 
 
 def _take_positions(columns: dict[str, Array], box: Box) -> tuple[Vectors, Vectors | None]:
-    """The positions, and the unwrapped ones if the file tells them. Axes may differ in their style."""
-    wrapped: Vectors = []
-    unwrapped, size = [], box.high - box.low
+    """The positions, and the laps if the file tells them. Axes may differ in their style."""
+    position: Vectors = []
+    laps, size = [], box.high - box.low
     for i, axis in enumerate(AXES):
         found = {end: columns.pop(axis + end) for end in POSITION_ENDS if axis + end in columns}
         found = {end: box.low[i] + size[i] * at if "s" in end else at for end, at in found.items()}
         image = columns.pop(IMAGE[i], None)
-        wrapped.append(next(iter(found.values())) if found else np.broadcast_to(0.0, len(wrapped[0])))
-        if running := [values for end, values in found.items() if "u" in end]:
-            unwrapped.append(running[0])
+        at = next(iter(found.values())) if found else np.broadcast_to(0.0, len(position[0]))
+        if not found or not box.periodic[i]:
+            laps.append(np.broadcast_to(0.0, len(at)))
+        elif running := [values for end, values in found.items() if "u" in end]:
+            if at is running[0]:
+                at = box.low[i] + (at - box.low[i]) % size[i]
+            laps.append(np.round((running[0] - at) / size[i]))
         elif image is not None:
-            unwrapped.append(wrapped[i] + size[i] * image)
-        elif not found:
-            unwrapped.append(wrapped[i])
-    return wrapped, unwrapped if len(unwrapped) == 3 else None
+            laps.append(image)
+        position.append(at)
+    return position, laps if len(laps) == 3 else None
 
 
 def _set_types(frame: Frame, columns: dict[str, Array], words: dict[str, list[str]]) -> None:
@@ -105,28 +110,30 @@ def _set_types(frame: Frame, columns: dict[str, Array], words: dict[str, list[st
             frame.type_names = [names[word] for word in frame.type_names]
 
 
-def _read_frame(block: text.Block[Header]) -> Frame:
+def _read_frame(roles: Roles, block: text.Block[Header]) -> Frame:
     header, place = block.header, block.place
+    roles.check(place, header.columns, lacking=("frame", "time"))
+    names = roles.rename(header.columns, {f"h{axis}": f"mu{axis}" for axis in AXES})
     box = _box(place, header)
     for axis in "xy":
-        if not any(axis + end in header.columns for end in POSITION_ENDS):
+        if not any(axis + end in names for end in POSITION_ENDS):
             raise missing(place, "column", f"{axis}', '{axis}u' or '{axis}s", header.columns)
-    columns, words = text.read_rows(block, header.columns, LABELS, NUMBERS)
-    position, unwrapped = _take_positions(columns, box)
-    frame = Frame(position, box, ids=columns.pop("id", None), unwrapped=unwrapped, attributes=columns,
+    columns, words = text.read_rows(block, names, LABELS, NUMBERS)
+    position, laps = _take_positions(columns, box)
+    frame = Frame(position, box, ids=columns.pop("id", None), laps=laps, attributes=columns,
                   heading=take_vectors(place, columns, DIPOLE),
                   velocity=take_vectors(place, columns, VELOCITY))
     if frame.heading is None and all(name in columns for name in QUATERNION):
         frame.heading = forward(*map(columns.pop, QUATERNION))
     for item, unit in ("TIMESTEP", "timesteps"), ("TIME", "the file's units"):
         if item in header.items:
-            frame.time, frame.time_unit = float(header.items[item]), unit
+            frame.time, frame.time_unit = numerals.parse(header.items[item]), unit
     _set_types(frame, columns, words)
     return frame
 
 
-def read(path: Path, wanted: int) -> Chosen:
-    return text.choose(path, wanted, _read_header, _read_frame)
+def read(path: Path, wanted: int, roles: Roles) -> Chosen:
+    return text.choose(path, wanted, _read_header, partial(_read_frame, roles))
 
 
 def _write_frame(stream: IO[str], frame: Frame) -> None:

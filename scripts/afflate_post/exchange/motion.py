@@ -85,13 +85,12 @@ def _steps(chosen: Chosen, dimensions: int) -> Vectors | None:
         time, unit = frame.time - before.time, frame.time_unit
     steps: Vectors = []
     for axis in range(dimensions):
-        if frame.unwrapped and before.unwrapped:
-            step = frame.unwrapped[axis] - before.unwrapped[axis][rows]
-        else:
-            step = np.subtract(frame.position[axis], before.position[axis][rows], dtype=float)
-            if frame.box.periodic[axis]:
-                size = frame.box.high[axis] - frame.box.low[axis]
-                step -= size * np.round(step / size)
+        step = np.subtract(frame.position[axis], before.position[axis][rows], dtype=float)
+        if frame.box.periodic[axis]:
+            size = frame.box.high[axis] - frame.box.low[axis]
+            # Only the laps of this step count: where the box changes size, so would all earlier ones.
+            step += size * (frame.laps[axis] - before.laps[axis][rows] if frame.laps and before.laps else
+                            -np.round(step / size))
         steps.append(np.where(rows >= 0, step, np.nan))
     _forget_leaps(frame, steps)
     for step in steps:

@@ -6,7 +6,6 @@ import gzip
 import itertools
 import lzma
 import re
-import unicodedata
 import warnings
 import zlib
 from collections import defaultdict, deque
@@ -19,15 +18,16 @@ from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
 
-from ..errors import InputError, warn
+from .. import numerals
+from ..errors import InputError, note, warn
+from ..numerals import lookalike
 from ..space import Array
 from .frame import Chosen, Frame, distinct, no_such_frame
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 LONGEST_HEADER_LINE = 2**20
 ROWS_AT_ONCE = 2**14
-# Pasted text has dashes and spaces that look like plain ones.
-DASH, SPACE = "[\u2010-\u2014\u2212]", "[\u00a0\u2007\u2009\u200b\u202f\ufeff]"
+FORTRAN_EXPONENT = re.compile(r"[0-9.][dD][-+]?[0-9]")
 Header = TypeVar("Header")
 
 
@@ -43,24 +43,13 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 
 def is_number(word: str) -> bool:
-    try:
-        float(word)
-    except ValueError:
-        return False
-    return True
+    """These formats have no decimal commas."""
+    return "," not in word and numerals.is_number(word)
 
 
-def looks_like_number(word: str) -> bool:
-    return is_number(re.sub(DASH, "-", re.sub(SPACE, "", word)))
-
-
-def lookalike(words: str) -> str:
-    """The end of a message, if a character that it would not show may be the cause."""
-    found = re.search(f"{DASH}|{SPACE}", words)
-    if not found:
-        return ""
-    advice = "type a plain -" if re.match(DASH, found[0]) else "remove it"
-    return f" (it has a Unicode {unicodedata.name(found[0]).lower()}, U+{ord(found[0]):04X}; {advice})"
+def is_mostly_text(texts: int, numbers: int) -> bool:
+    """Whether a column with so many cells of each kind is text, and not numbers with odd cells among them."""
+    return texts > numbers
 
 
 def quoted(line: str) -> str:
@@ -196,21 +185,8 @@ def _bad_row(block: Block[Any], row: int, names: Sequence[str], kinds: Sequence[
     return InputError(f"{place}: cannot read the row {quoted(line)}{lookalike(line)}")
 
 
-def read_rows(block: Block[Any], names: Sequence[str], labels: Collection[str], needed: Collection[str],
-              ) -> tuple[dict[str, Array], dict[str, list[str]]]:
-    """The columns, and for each of `labels` the words that its numbers stand for.
-
-    Other columns of text are left out, unless they are `needed`, which is an error.
-    NumPy parses, since it is exact and refuses a short row, and pandas's fast parser is neither.
-    """
-    if repeated := [name for i, name in enumerate(names) if name in names[:i]]:
-        raise InputError(f"{block.place} has the column {quoted(repeated[0])} twice")
-    first = dict(zip(names, block.cells(0)))
-    kinds = ["i4" if name in labels else "i8" if name == "id" else
-             "f8" if name in needed or looks_like_number(first.get(name, "")) else "U1" for name in names]
-    codes: dict[str, dict[str, int]] = {name: defaultdict(itertools.count().__next__)
-                                        for name in names if name in labels}
-    converters: Any = {names.index(name): words.__getitem__ for name, words in codes.items()}
+def _load(block: Block[Any], names: Sequence[str], kinds: Sequence[str], converters: Any) -> Array:
+    """NumPy parses, since it is exact and refuses a short row, and pandas's fast parser is neither."""
     taken = itertools.count(1)
     with block.rows() as rows, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of blank rows, which are counted below
@@ -218,12 +194,43 @@ def read_rows(block: Block[Any], names: Sequence[str], labels: Collection[str], 
             table = np.loadtxt(itertools.compress(rows, taken), [(f"f{i}", k) for i, k in enumerate(kinds)],
                                comments=None, converters=converters, encoding="utf-8", ndmin=1)
         except ValueError as cause:
-            raise _bad_row(block, next(taken) - 2, names, kinds) from cause
+            row = next(taken) - 2
+            slower = {i: numerals.parse for i, kind in enumerate(kinds) if kind == "f8"}
+            if not slower.keys() <= converters.keys() and FORTRAN_EXPONENT.search(block.line(row)):
+                return _load(block, names, kinds, {**converters, **slower})
+            raise _bad_row(block, row, names, kinds) from cause
     if len(table) < block.count:
         raise InputError(f"{block.place} has blank lines in place of {block.count - len(table)} of its "
                          f"{block.count} rows")
-    return ({name: table[f"f{i}"] for i, name in enumerate(names) if kinds[i] != "U1"},
-            {name: list(words) for name, words in codes.items()})
+    return np.asarray(table)
+
+
+def read_rows(block: Block[Any], names: Sequence[str], labels: Collection[str], needed: Collection[str],
+              ) -> tuple[dict[str, Array], dict[str, list[str]]]:
+    """The columns that have names, and for each of `labels` the words that its numbers stand for.
+
+    Other columns of text are left out, unless they are `needed`, which is an error.
+    """
+    if repeated := [name for i, name in enumerate(names) if name and name in names[:i]]:
+        raise InputError(f"{block.place} has the column {quoted(repeated[0])} twice")
+    first = dict(zip(names, block.cells(0)))
+    texts = [name for name in names if name and name not in (*labels, *needed, "id")
+             and not numerals.looks_like_number(first.get(name, ""))]
+    kinds = ["U1" if not name else "i4" if name in labels else "?" if name in texts else
+             "i8" if name == "id" else "f8" for name in names]
+    codes: dict[str, dict[str, int]] = {name: defaultdict(itertools.count().__next__)
+                                        for name in names if name in labels}
+    converters: dict[str, Callable[[str], int]] = {name: words.__getitem__ for name, words in codes.items()}
+    converters.update(dict.fromkeys(texts, is_number))
+    table = _load(block, names, kinds, {names.index(name): each for name, each in converters.items()})
+    columns = {name: table[f"f{i}"] for i, name in enumerate(names) if name}
+    for name in texts:
+        numbers = np.count_nonzero(columns.pop(name))
+        if not is_mostly_text(len(table) - numbers, numbers):
+            raise _bad_row(block, 0, names, ["f8" if each == name else "" for each in names])
+    if texts:
+        note(f"{block.place}: columns of text are left out: {', '.join(texts)}")
+    return columns, {name: list(words) for name, words in codes.items()}
 
 
 def set_types(frame: Frame, codes: Array, words: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """XYZ and extended XYZ.
 
-ASE parses only the comment line, since its reader refuses types that are not elements and changes their case.
+ASE's reader is not used: it refuses types that are not elements, and in 3.22 the format's nested arrays.
 """
 
 import re
@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
+from .. import numerals
 from ..errors import InputError, missing
-from ..space import Array
+from ..space import AXES, Array
 from . import text
-from .frame import Box, Chosen, Frame, Vectors, check_upright, escaped, forward
+from .frame import QUATERNION, Box, Chosen, Frame, Vectors, check_upright, escaped, forward, take_vectors
+from .roles import Roles
 
 # Each in order of preference.
 LABELS = ("species", "type", "element", "z")
@@ -24,6 +26,12 @@ VELOCITIES = ("velo", "vel", "velocities", "velocity", "momenta")
 POSITIONS = ("pos", "positions")
 RESERVED = {"id", *LABELS, *HEADINGS, *VELOCITIES, *POSITIONS}
 PROPERTY = r"([^:\s]+):([RISL]):([1-9][0-9]{0,3})"
+# A key and its value, which is in quotes, in brackets that may nest once, or bare.
+QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
+PAIR = re.compile(rf"({QUOTED}|[^\s=]+)(?:\s*=\s*({QUOTED}|\{{[^}}]*\}}|\[(?:[^][]|\[[^][]*\])*\]|\S*))?")
+FLAGS = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
+# The columns to which --column gives these roles, in place of a property's.
+POSITION, VELOCITY, HEADING = ([start + axis for axis in AXES] for start in ("", "v", "h"))
 
 
 def _read_header(lines: text.Lines) -> tuple[str, int]:
@@ -32,39 +40,36 @@ def _read_header(lines: text.Lines) -> tuple[str, int]:
     return lines.next(), int(line)
 
 
-def _keys(place: str, comment: str) -> dict[str, Any]:
-    """Those of an extended file, in lower case. A plain file's comment is free text."""
-    if not re.search(r"\b(lattice|properties)\s*=", comment, re.IGNORECASE):
+def _keys(comment: str) -> dict[str, list[str]]:
+    """Those of an extended file, in lower case, with their items. A plain file's comment is free text."""
+    if not re.search(r'\b(lattice|properties)"?\s*=', comment, re.IGNORECASE):
         return {}
-    from ase.io.extxyz import key_val_str_to_dict
-
-    try:
-        return {key.lower(): value for key, value in key_val_str_to_dict(comment).items()}
-    except (ValueError, IndexError) as cause:
-        raise InputError(f"{place}: cannot read the comment line: {cause}") from cause
+    return {key.strip("\"'").lower(): re.findall(r"""[^][{}"'\s,]+""", value)
+            for key, value in PAIR.findall(comment)}
 
 
-def _box(place: str, keys: dict[str, Any]) -> Box:
+def _box(place: str, keys: dict[str, list[str]]) -> Box:
     if "lattice" not in keys:
         return Box()
     try:
-        cell = np.asarray(keys["lattice"], float).reshape(3, 3)
-        low = np.asarray(keys.get("origin", np.zeros(3)), float).reshape(3)
-        periodic = np.broadcast_to(keys.get("pbc", True), 3).astype(int) != 0
-    except ValueError as cause:
-        raise InputError(f"{place}: Lattice needs 9 numbers, Origin 3, and pbc 3 of T or F") from cause
+        cell = np.reshape(list(map(numerals.parse, keys["lattice"])), (3, 3))
+        low = np.reshape(list(map(numerals.parse, keys.get("origin", ["0"] * 3))), 3)
+        periodic = np.broadcast_to([FLAGS[word.lower()] for word in keys.get("pbc") or "T"], 3)
+    except (ValueError, KeyError) as cause:
+        raise InputError(f"{place}: Lattice needs 9 numbers, Origin 3, and pbc 3 of T or F"
+                         f"{numerals.lookalike(str(cause))}") from cause
     check_upright(place, cell)
     size = np.diag(cell)
     low = np.where(size == 0, np.nan, low + np.minimum(size, 0))
     return Box(low, low + np.abs(size), (periodic & (size != 0)).tolist())
 
 
-def _widths(block: text.Block[str], keys: dict[str, Any]) -> dict[str, int]:
+def _widths(block: text.Block[str], keys: dict[str, list[str]]) -> dict[str, int]:
     """The number of columns of each property."""
     if "properties" not in keys:
         extra = len(block.cells(0)) - 4
         return {"species": 1, "pos": 3, **({"column": extra} if extra > 0 else {})}
-    listed = str(keys["properties"])
+    listed = " ".join(keys["properties"])
     if not re.fullmatch(f"{PROPERTY}(:{PROPERTY})*", listed):
         raise InputError(f"{block.place}: Properties must be a list of NAME:TYPE:COLUMNS, not "
                          f"{text.quoted(listed)}")
@@ -96,35 +101,44 @@ def _masses(frame: Frame) -> Array:
     return np.asarray(atomic_masses[numbers][frame.types])
 
 
-def _read_frame(block: text.Block[str]) -> Frame:
+def _read_frame(roles: Roles, block: text.Block[str]) -> Frame:
     place = block.place
-    keys = _keys(place, block.header)
+    keys = _keys(block.header)
     box, widths = _box(place, keys), _widths(block, keys)
     parts = {name: [f"{name}[{i + 1}]" for i in range(width)] if width > 1 else [name]
              for name, width in widths.items()}
-    needed = [part for name in parts if name in RESERVED for part in parts[name]]
-    columns, words = text.read_rows(block, sum(parts.values(), []), LABELS, needed)
+    listed: list[str] = sum(parts.values(), [])
+    roles.check(place, listed, lacking=("frame", "time"))
+    given = {role for role, _ in roles.pairs}
+    needed = [*(part for name in parts if name in RESERVED for part in parts[name]), *given]
+    columns, words = text.read_rows(block, roles.rename(listed, {}), {*LABELS} - (given & {"z"}), needed)
+    chosen = {role: columns.pop(role) for role in sorted(given - {"type"}) if role in columns}
     found = {name: [columns[part] for part in parts[name]]
              for name in parts if name not in words and all(part in columns for part in parts[name])}
-    has_momenta = found.keys() & VELOCITIES == {"momenta"}
-    if not (position := _take(place, found, POSITIONS)):
+    has_momenta = found.keys() & VELOCITIES == {"momenta"} and "vx" not in given
+    if not (position := take_vectors(place, chosen, POSITION) or _take(place, found, POSITIONS)):
         raise missing(place, "property", "pos", widths)
+    heading = take_vectors(place, chosen, HEADING)
+    if not heading and all(name in chosen for name in QUATERNION):
+        heading = forward(*map(chosen.pop, QUATERNION))
+    velocity = take_vectors(place, chosen, VELOCITY) or _take(place, found, VELOCITIES)
+    found.update((role, [values]) for role, values in chosen.items())
     frame = Frame(position, box, ids=found.pop("id")[0] if "id" in found else None, rows_are_ids=True,
-                  heading=_take(place, found, HEADINGS), velocity=_take(place, found, VELOCITIES))
+                  heading=heading or _take(place, found, HEADINGS), velocity=velocity)
     frame.attributes = {name: values[0] if len(values) == 1 else np.stack(values, axis=1)
                         for name, values in found.items()}
-    if label := next((name for name in LABELS if name in words), None):
+    if label := next((name for name in (*given & {"type"}, *LABELS) if name in words), None):
         text.set_types(frame, columns[label], words[label])
     if has_momenta and frame.velocity:
         masses = _masses(frame)
         frame.velocity = [part / masses for part in frame.velocity]
-    if text.is_number(str(keys.get("time"))):
-        frame.time, frame.time_unit = float(keys["time"]), "the file's units"
+    if text.is_number(time := " ".join(keys.get("time", ()))):
+        frame.time, frame.time_unit = numerals.parse(time), "the file's units"
     return frame
 
 
-def read(path: Path, wanted: int) -> Chosen:
-    return text.choose(path, wanted, _read_header, _read_frame)
+def read(path: Path, wanted: int, roles: Roles) -> Chosen:
+    return text.choose(path, wanted, _read_header, partial(_read_frame, roles))
 
 
 def _write_frame(stream: IO[str], frame: Frame) -> None:
