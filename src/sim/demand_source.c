@@ -23,7 +23,7 @@ static aff_table_columns demand_columns(void) {
                       "orig_taz, dest_taz and total)",
         .known = {[FROM] = {"from", .stand_ins = origins},
                   [TO] = {"to", .stand_ins = destinations},
-                  [TRIPS] = {"trips", .stand_ins = trips}}};
+                  [TRIPS] = {"trips", .stand_ins = trips, .may_be_blank = true}}};
 }
 
 /* Finds the places that one table names. */
@@ -99,6 +99,7 @@ static aff_status take_rows(aff_csv *table, const aff_graph *graph, size_t popul
                             aff_error_message(error));
     }
     AFF_TRY(aff_csv_check_marks(table, error));
+    aff_table_note_unused(table->reader.path, table->columns, &table->reader.header.names, stderr);
     warn_of_unzoned(table, &places);
     return AFF_OK;
 }

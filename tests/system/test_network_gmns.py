@@ -111,7 +111,7 @@ def test_travellers_keep_to_the_links_that_allow_them(tmp_path, path, flags, far
 
 @pytest.mark.parametrize("speeds, flags, far", [
     ("5 100 100", [], 1400), ("5 100 100", ["--ignore-speeds"], 1000), ("5 100 100", ["--use=walk"], 1000),
-    ("0 1 1", [], 1400), ("50mph 100km/h 100km/h", [], 1000),
+    ("0 1 1", [], 1400), ("50mph 100km/h 100km/h", [], 1000), ("50 100 NaN", [], 1400),
 ])
 def test_which_speeds_count(tmp_path, speeds, flags, far):
     links = "from_node_id,to_node_id,length,free_speed\n1,2,1000,{}\n1,3,700,{}\n3,2,700,{}\n"
@@ -187,5 +187,19 @@ DEGREE = math.radians(1) * 6_371_008.8
 def test_a_blank_length_has_the_unit_of_the_others(tmp_path, units, given, blank, words):
     (tmp_path / "config.csv").write_text(f"dataset_name,long_length,speed,crs\nTown,{units}\n")
     said = build(tmp_path, PLAIN + "1,-71,42\n2,-71,42.01\n3,-71,42.02\n",
-                 f"from_node_id,to_node_id,free_speed,length\n1,2,30,{given}\n2,3,30,\n")[1]
+                 f"from_node_id,to_node_id,free_speed,length\n1,2,30,{given}\n2,3,30,NaN\n")[1]
     assert length(tmp_path, "2", "3") == pytest.approx(blank) and words in said
+
+
+def test_a_blank_volume_is_0_and_an_unused_column_gets_a_note(tmp_path):
+    build(tmp_path, SHORT_CUT, SHORT_CUT_LINKS)
+    text = config(tmp_path, "o_zone_id,d_zone_id,volume,departure\n1,3,10,5\n3,1,,5\n2,1,NaN,5\n")
+    assert "departure" in run(tmp_path, config=text).stderr
+    assert journeys(tmp_path / "out") == {("1", "3", 22): 10}
+
+
+@pytest.mark.parametrize("text", ["", "key,value\nseed,1\n", "seed = 1\n"])
+def test_another_programs_config_is_passed_over(tmp_path, text):
+    (tmp_path / "config.csv").write_text(text)
+    build(tmp_path, TRIANGLE, LINKS + "1,2,,NaN\n1,3,,700\n")
+    assert length(tmp_path, "1", "2") == 1000
