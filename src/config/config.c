@@ -92,8 +92,9 @@ static aff_status read_key(const aff_document *document, const aff_key *key, con
     }
     if (key->flags & AFF_KEY_REQUIRED && !idle)
         return aff_fail(error, AFF_BAD_INPUT, "'%s' is missing (%s)", key->name, key->help);
-    bool is_inherited = population && key->section == AFF_IN_RULES;
-    return key->fallback && !is_inherited
+    const bool is_inherited = population && key->section == AFF_IN_RULES;
+    const bool was_zero = document->is_stored && key->flags & AFF_KEY_UNLESS_ZERO;
+    return key->fallback && !is_inherited && !was_zero
                ? aff_value_read(key, key->fallback, "", settings, population, error)
                : AFF_OK;
 }
@@ -263,6 +264,13 @@ static aff_status read_options(const aff_document *document, aff_settings *setti
     return AFF_OK;
 }
 
+uint64_t aff_config_sleef(const aff_settings *settings) {
+    const bool calls_sleef =
+        settings->noise == AFF_NOISE_GAUSSIAN || (settings->formulas && settings->formulas->calls_sleef);
+    /* Cut to what any reader of JSON keeps exactly. */
+    return calls_sleef ? aff_formula_fingerprint() >> 16 : 0;
+}
+
 static aff_status read_settings(aff_document *document, aff_settings *settings, aff_error *error) {
     AFF_TRY(aff_document_substitute(document, &settings->formulas, error));
     for (int section = 0; section < AFF_SECTIONS; section++) {
@@ -276,11 +284,11 @@ static aff_status read_settings(aff_document *document, aff_settings *settings, 
             AFF_TRY(read_block(document, &document->sections[section], settings, NULL, error));
     }
     settings->sleef_before = settings->sleef;
-    const bool calls_sleef =
-        settings->noise == AFF_NOISE_GAUSSIAN || (settings->formulas && settings->formulas->calls_sleef);
-    /* Cut to what any reader of JSON keeps exactly. */
-    settings->sleef = calls_sleef ? aff_formula_fingerprint() >> 16 : 0;
+    settings->sleef = aff_config_sleef(settings);
     aff_config_block *output = &document->sections[AFF_IN_OUTPUT];
+    if (settings->output.checkpoints.when == AFF_WHEN_NEVER &&
+        !aff_block_entry(output, "checkpoint_interval")->value)
+        settings->output.checkpoint_interval = 0;
     if (settings->output.trips && !aff_has_riders(settings))
         return refuse(document, output, aff_block_entry(output, "trips"),
                       "there are no riders, since no population has 'from' or 'demand'", error);
@@ -291,12 +299,13 @@ static aff_status read_settings(aff_document *document, aff_settings *settings, 
     return AFF_OK;
 }
 
-aff_status aff_config_parse(const char *path, const char *text, size_t length, const char *const *overrides,
-                            size_t override_count, aff_settings *settings, aff_error *error) {
+static aff_status parse(const char *path, const char *text, size_t length, const char *const *overrides,
+                        size_t override_count, bool is_stored, aff_settings *settings, aff_error *error) {
     *settings = (aff_settings){0};
     aff_document *document = calloc(1, sizeof *document);
     if (!document)
         return aff_out_of_memory(error, "the configuration");
+    document->is_stored = is_stored;
     locale_t callers = aff_locale_enter();
     aff_status status = aff_document_read(document, path, text, length, overrides, override_count, error);
     if (status == AFF_OK)
@@ -305,6 +314,16 @@ aff_status aff_config_parse(const char *path, const char *text, size_t length, c
     aff_document_close(document);
     free(document);
     return status;
+}
+
+aff_status aff_config_parse(const char *path, const char *text, size_t length, const char *const *overrides,
+                            size_t override_count, aff_settings *settings, aff_error *error) {
+    return parse(path, text, length, overrides, override_count, false, settings, error);
+}
+
+aff_status aff_config_parse_stored(const char *path, const char *text, aff_settings *settings,
+                                   aff_error *error) {
+    return parse(path, text, strlen(text), NULL, 0, true, settings, error);
 }
 
 bool aff_config_is_given(const aff_settings *settings, const aff_population *population, const char *section,

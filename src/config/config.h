@@ -21,6 +21,13 @@ aff_status aff_config_read(const char *path, aff_buffer *text, aff_error *error)
 aff_status aff_config_parse(const char *path, const char *text, size_t length, const char *const *overrides,
                             size_t override_count, aff_settings *settings, aff_error *error);
 
+/** The same for the text that a run stored, whose meaning does not depend on this release's defaults. */
+aff_status aff_config_parse_stored(const char *path, const char *text, aff_settings *settings,
+                                   aff_error *error);
+
+/** Refuses what a new run may not have, though a stored one may. */
+aff_status aff_config_check_new_run(const aff_settings *settings, aff_error *error);
+
 /** A path from the command line, with ~/ expanded as in a setting. The caller frees it. */
 aff_status aff_config_read_path(const char *text, char **path, aff_error *error);
 
@@ -46,6 +53,16 @@ json_t *aff_config_to_json(const aff_settings *settings);
  * state. */
 aff_status aff_config_check_same_physics(const aff_settings *before, const aff_settings *now,
                                          aff_error *error);
+
+/**
+ * Gives each physical key that `settings` leave to its default the value that `stored` has. Appends those
+ * that this changes to `kept`, as "section.key = value, ..." with no NUL.
+ */
+aff_status aff_config_keep_stored(const aff_settings *stored, aff_settings *settings, aff_buffer *kept,
+                                  aff_error *error);
+
+/** The value of run.sleef: this build's fingerprint if the settings call SLEEF, or else 0. */
+uint64_t aff_config_sleef(const aff_settings *settings);
 
 /** Lists every key with its default and meaning, for --help. */
 void aff_config_print_keys(FILE *out);

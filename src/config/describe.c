@@ -307,11 +307,6 @@ static aff_status compare_names(const aff_settings *before, const aff_settings *
 aff_status aff_config_check_same_physics(const aff_settings *before, const aff_settings *now,
                                          aff_error *error) {
     AFF_TRY(compare_names(before, now, error));
-    if (before->sleef_before && now->sleef && before->sleef_before != now->sleef)
-        return aff_fail(
-            error, AFF_BAD_INPUT,
-            "the formulas or the noise call SLEEF, and this build's rounds otherwise than the run's did "
-            "(run.sleef); use the earlier version of SLEEF, or branch with run.start");
     listing old = {0}, new = {0};
     aff_status status = make_listing(&old, before, FOR_COMPARING) && make_listing(&new, now, FOR_COMPARING)
                             ? compare_listings(&old, &new, error)

@@ -68,9 +68,9 @@ static aff_status refuse_near_miss(const aff_document *document, const aff_confi
                                    const char *name, aff_error *error) {
     aff_suggestion guess = {.typed = name};
     for (size_t i = 0; i < count; i++)
-        if (!blocks[i].location.override)
+        if (!blocks[i].location.override && aff_is_near_miss(name, blocks[i].name))
             aff_suggestion_offer(&guess, blocks[i].name);
-    if (guess.nearest && guess.distance <= 2 && 3 * guess.distance <= strlen(guess.nearest))
+    if (guess.nearest)
         return aff_fail(error, AFF_BAD_INPUT, "%s has no %s '%s'; did you mean '%s'?", document->path,
                         aff_section_names[blocks->section], name, guess.nearest);
     return AFF_OK;
@@ -312,6 +312,34 @@ static aff_status read_override(aff_document *document, char *text, aff_location
                : blame_syntax(document, location, error);
 }
 
+static bool names_population(const aff_document *document, aff_formula_span name) {
+    for (size_t i = 0; i < document->population_count; i++)
+        if (aff_span_is(name, document->populations[i].name))
+            return true;
+    return false;
+}
+
+/* A population with a rule of its own ignores [rule], so one --set would take all those lines from it. */
+static aff_status refuse_new_own_rule(const aff_document *document, size_t sections_in_file,
+                                      aff_error *error) {
+    const aff_formula_blocks *all = &document->formulas;
+    bool has_common_rule = false;
+    for (const aff_formula_block *block = all->blocks; block < all->blocks + all->count; block++)
+        has_common_rule |=
+            block->role == AFF_ROLE_RULE && !block->heading.name.start && block->lines.size > 0;
+    for (size_t i = sections_in_file; has_common_rule && i < all->count; i++) {
+        const aff_formula_source *heading = &all->blocks[i].heading;
+        if (all->blocks[i].role == AFF_ROLE_RULE && heading->name.start &&
+            names_population(document, heading->name))
+            return aff_formula_fail(error, heading, heading->name,
+                                    "the file has no [rule.%.*s], and a new one would take all of [rule] "
+                                    "away from that population; "
+                                    "write the section in the file, or test 'population' in a line of [rule]",
+                                    AFF_SPAN_TEXT(heading->name));
+    }
+    return AFF_OK;
+}
+
 static aff_status check_text(const char *path, const char *text, size_t length, aff_error *error) {
     if (length > AFF_MAX_CONFIG_BYTES)
         return aff_fail(error, AFF_BAD_INPUT, "%s: a configuration may have at most %d MiB", path,
@@ -352,13 +380,14 @@ aff_status aff_document_read(aff_document *document, const char *path, const cha
             AFF_TRY(read_line(document, line, location, &open, &more_lines, error));
     }
 
+    const size_t sections_in_file = document->formulas.count;
     cursor = document->text + length + 1;
     for (size_t i = 0; i < override_count; cursor += strlen(overrides[i++]) + 1) {
         const aff_location location = {
             .override = overrides[i], .ordinal = i + 1, .text = as_typed(document, cursor).start};
         AFF_TRY(read_override(document, cursor, location, error));
     }
-    return AFF_OK;
+    return refuse_new_own_rule(document, sections_in_file, error);
 }
 
 void aff_document_close(aff_document *document) {

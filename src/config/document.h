@@ -33,8 +33,9 @@ typedef struct aff_config_block {
 
 typedef struct aff_document {
     const char *path;
-    char *text;  /* a copy of the file and the overrides, which the entries point into */
-    char *typed; /* a second copy that is not cut up, for formulas to point into */
+    bool is_stored; /* by a run, and not written by a user */
+    char *text;     /* a copy of the file and the overrides, which the entries point into */
+    char *typed;    /* a second copy that is not cut up, for formulas to point into */
     aff_config_block sections[AFF_SECTIONS], populations[AFF_MAX_POPULATIONS], fields[AFF_FORMULA_MAX_FIELDS];
     size_t population_count, field_count;
     aff_config_entry options[AFF_MAX_PLUGIN_KEYS];

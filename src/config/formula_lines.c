@@ -133,6 +133,29 @@ static aff_status refuse_new_parameter(const aff_formula_source *lines, size_t c
                             typed, AFF_SPAN_TEXT(nearest->name));
 }
 
+/* An attribute or a column that nothing reads is no error, so a misspelt one would be added in silence. */
+static aff_status refuse_near_miss(const aff_formula_block *block, const aff_formula_source *line,
+                                   aff_error *error) {
+    const aff_formula_source *lines = (const aff_formula_source *)block->lines.bytes;
+    char typed[64], known[64];
+    snprintf(typed, sizeof typed, "%.*s", AFF_SPAN_TEXT(line->name));
+    for (size_t i = 0; i < block->lines.size / sizeof *lines - block->added; i++) {
+        snprintf(known, sizeof known, "%.*s", AFF_SPAN_TEXT(lines[i].name));
+        if (aff_is_near_miss(typed, known))
+            return aff_formula_fail(error, line, line->name,
+                                    "[%s] has no '%s'; did you mean '%s'? To have both, write it in the file",
+                                    aff_formula_role_names[block->role], typed, known);
+    }
+    return AFF_OK;
+}
+
+static aff_status add_by_override(aff_formula_block *block, aff_formula_source line, aff_error *error) {
+    if (block->role == AFF_ROLE_ATTRIBUTES || block->role == AFF_ROLE_OBSERVE)
+        AFF_TRY(refuse_near_miss(block, &line, error));
+    block->added++;
+    return aff_formula_block_add(block, line, error);
+}
+
 aff_status aff_formula_block_replace(aff_formula_block *block, aff_formula_source line, aff_error *error) {
     aff_formula_source *lines = (aff_formula_source *)block->lines.bytes;
     const size_t count = block->lines.size / sizeof line;
@@ -148,12 +171,13 @@ aff_status aff_formula_block_replace(aff_formula_block *block, aff_formula_sourc
         return aff_formula_fail(error, &line, line.name, "the section has no line '%.*s' to take away",
                                 AFF_SPAN_TEXT(line.name));
     if (index == count)
-        return aff_formula_block_add(block, line, error);
+        return add_by_override(block, line, error);
     AFF_TRY(check_value(&line, error));
     lines[index] = line;
     if (removes) {
         memmove(&lines[index], &lines[index + 1], (count - index - 1) * sizeof line);
         block->lines.size -= sizeof line;
+        block->added -= index >= count - block->added;
     }
     return AFF_OK;
 }

@@ -14,6 +14,7 @@ typedef struct aff_formula_block {
     aff_formula_source heading; /* its name is what follows the dot */
     size_t ordinal;             /* among the sections of its role that have a name */
     aff_buffer lines;           /* of aff_formula_source */
+    size_t added;               /* how many of the last lines --set has added */
 } aff_formula_block;
 
 /** Start with {0}. */

@@ -279,6 +279,8 @@ const aff_key aff_keys[] = {
     {KEY(OUTPUT, "checkpoint_every", SCHEDULE, output.checkpoints), FROM_TO(1, AFF_MAX_TICKS),
      .words = schedules, FREE, .fallback = "last",
      .help = "N: every Nth and the last; the newest two are kept"},
+    {KEY(OUTPUT, "checkpoint_interval", DURATION, output.checkpoint_interval), FREE, .fallback = "15:00",
+     .help = "also checkpoint after this much wall time, written as for Slurm"},
     {KEY(OUTPUT, "stats_every", SCHEDULE, output.stats), FROM_TO(1, AFF_MAX_TICKS), .words = schedules, FREE,
      .fallback = "10", .help = "N: tick 0, every Nth and the last"},
     {KEY(OUTPUT, "afflates", WORD, output.afflates), .words = stored, FREE, .fallback = "all",

@@ -64,7 +64,7 @@ enum aff_key_flag {
     AFF_KEY_OVERRIDABLE = 4,  /* a rule that a population may set for itself */
     AFF_KEY_INPUT_ONLY = 8,   /* stands for another key, which is stored in its place */
     AFF_KEY_FOR_TABLES = 16,  /* with `file`, stored only if given: its use depends on the file */
-    AFF_KEY_UNLESS_ZERO = 32  /* stored only if its value is not 0, or its word not the first */
+    AFF_KEY_UNLESS_ZERO = 32  /* left out of stored settings where it is 0, or its first word */
 };
 
 /** A population while it is read. */
@@ -89,7 +89,7 @@ typedef struct aff_key {
     unsigned flags;
 } aff_key;
 
-enum { AFF_KEY_COUNT = 69 };
+enum { AFF_KEY_COUNT = 70 };
 
 extern const aff_key aff_keys[];
 extern const char *const aff_section_names[AFF_SECTIONS];

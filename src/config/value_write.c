@@ -118,7 +118,7 @@ void aff_value_write(FILE *out, const aff_key *key, const aff_settings *settings
         write_space(out, key, &settings->space);
         break;
     case AFF_KIND_DURATION:
-        aff_number_write_duration(out, settings->walltime);
+        aff_number_write_duration(out, *(const double *)field);
         break;
     case AFF_KIND_TILE:
         if (settings->tile_regions)

@@ -126,6 +126,7 @@ enum aff_mesh {
 typedef struct aff_output {
     char *directory;
     aff_schedule snapshots, checkpoints, stats;
+    double checkpoint_interval; /* seconds of wall time; 0 for none */
     aff_stored afflates;
     unsigned meshes;     /* of enum aff_mesh */
     uint32_t own_fields; /* a bit for each [field.NAME]; one that evolves is stored in any case */

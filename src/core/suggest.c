@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 /* Names are told apart by their beginnings, which bounds the work for a long one. */
 enum { COMPARED = 48 };
@@ -35,4 +36,22 @@ void aff_suggestion_offer(aff_suggestion *suggestion, const char *candidate) {
         suggestion->nearest = candidate;
         suggestion->distance = distance;
     }
+}
+
+static bool is_plural_of(const char *plural, const char *singular) {
+    static const char *const endings[][2] = {
+        {"", "s"}, {"", "es"}, {"y", "ies"}, {"f", "ves"}, {"fe", "ves"}};
+    for (size_t i = 0; i < AFF_COUNT_OF(endings); i++) {
+        const size_t stem = strlen(singular) - AFF_MIN(strlen(endings[i][0]), strlen(singular));
+        if (stem > 1 && strncasecmp(plural, singular, stem) == 0 &&
+            strcasecmp(singular + stem, endings[i][0]) == 0 && strcasecmp(plural + stem, endings[i][1]) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool aff_is_near_miss(const char *typed, const char *known) {
+    const size_t distance = edit_distance(typed, known);
+    return (distance <= 2 && 3 * distance <= strlen(known)) || is_plural_of(typed, known) ||
+           is_plural_of(known, typed);
 }

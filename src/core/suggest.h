@@ -2,6 +2,7 @@
 #ifndef AFF_CONFIG_SUGGEST_H
 #define AFF_CONFIG_SUGGEST_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /** Start with {.typed = ...}, and offer each candidate. */
@@ -11,5 +12,9 @@ typedef struct aff_suggestion {
 } aff_suggestion;
 
 void aff_suggestion_offer(aff_suggestion *suggestion, const char *candidate);
+
+/** Whether `typed` is more likely a slip for `known` than a new name: very close to it, or its plural or
+ * singular. */
+bool aff_is_near_miss(const char *typed, const char *known);
 
 #endif

@@ -41,10 +41,6 @@ static const struct partial_file {
     {AFF_FILE_PARTIAL_CHECKPOINT, AFF_FILE_CHECKPOINT_WORK, "checkpoint"},
 };
 
-/* The names under which the first release wrote unfinished files. */
-static const char *const old_partial_names[] = {".summary.partial", "snapshots.xmf.tmp", ".snapshot.partial",
-                                                ".checkpoint.partial"};
-
 static const char *const series_prefixes[] = {
     [AFF_SNAPSHOTS] = "snapshot_", [AFF_CHECKPOINTS] = "checkpoint_"};
 #define NUMBERED_NAME "%s%06" PRIu64 ".h5"
@@ -195,9 +191,6 @@ static aff_status create_lock(aff_folder *folder, aff_error *error) {
 }
 
 static bool is_leftover(const char *name) {
-    for (size_t i = 0; i < AFF_COUNT_OF(old_partial_names); i++)
-        if (strcmp(name, old_partial_names[i]) == 0)
-            return true;
     return strncmp(name, WORK_PREFIX, strlen(WORK_PREFIX)) == 0 &&
            strspn(name + strlen(WORK_PREFIX), "0123456789abcdef") == WORK_DIGITS;
 }

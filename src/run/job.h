@@ -20,6 +20,7 @@ typedef struct aff_history {
     aff_schedule stats;
     uint64_t stats_since; /* the tick from which that schedule has been in force */
     aff_write_time write;
+    aff_release first_release; /* that began the run */
 } aff_history;
 
 typedef struct aff_job {
@@ -35,6 +36,8 @@ typedef struct aff_job {
     bool owns_folder; /* so a failure may be recorded there */
     uint64_t first_tick;
     uint64_t checkpoint; /* the tick of the newest, or AFF_NO_CHECKPOINT */
+    double saved_at;     /* omp_get_wtime() after that was written, or when this job's ticks began */
+    aff_buffer kept;     /* see run/earlier.h */
     aff_walltime walltime;
     double afflate_ticks, tick_seconds;
     /* These are used on rank 0 alone. */
@@ -57,11 +60,20 @@ aff_status aff_job_prepare(aff_job *job, aff_error *error);
 /** Collective. Takes the folder over, and cuts what it holds back to the first tick. */
 aff_status aff_job_begin(aff_job *job, aff_error *error);
 
-/** Collective. Writes the rows, snapshot and checkpoint that are due and missing at the current tick. */
-aff_status aff_job_record(aff_job *job, bool is_stopping, aff_error *error);
+/** Why a tick gets a checkpoint, whatever output.checkpoint_every says. */
+typedef enum aff_pause { AFF_NO_PAUSE, AFF_PAUSE_TO_SAVE, AFF_PAUSE_TO_STOP } aff_pause;
+
+/** Collective. Writes the rows, snapshot and checkpoint that are due at the current tick. */
+aff_status aff_job_record(aff_job *job, aff_pause pause, aff_error *error);
+
+/** Collective. Brings snapshots.xmf up to date. */
+aff_status aff_job_list_snapshots(aff_job *job, aff_error *error);
 
 /** Collective. Writes this tick's checkpoint, unless it is there. */
 aff_status aff_job_checkpoint(aff_job *job, bool is_closing, aff_error *error);
+
+/** Whether output.checkpoint_interval will have passed after one more tick, by this rank's clock. */
+bool aff_job_is_time_to_save(const aff_job *job);
 
 /** Whether run.walltime allows only one more tick and the files that must follow it. */
 bool aff_job_is_short_of_time(const aff_job *job);

@@ -3,6 +3,7 @@
 #include "config/config.h"
 #include "config/schedules.h"
 #include "domain/memory.h"
+#include "run/crowding.h"
 #include "run/plan_formulas.h"
 #include "run/schedule.h"
 #include "run/sizes.h"
@@ -117,6 +118,9 @@ static void print_disk(const plan *job) {
                : "",
            aff_size_in_words((double)snapshots * snapshot + (double)checkpoints * checkpoint).text, snapshots,
            aff_size_in_words(snapshot).text, checkpoints, aff_size_in_words(checkpoint).text);
+    if (settings->output.checkpoint_interval > 0 && checkpoints < 3 && settings->ticks > job->first_tick)
+        printf("             up to %s more if the run outlasts output.checkpoint_interval\n",
+               aff_size_in_words((double)(3 - checkpoints) * checkpoint).text);
     print_empty_meshes(job, checkpoints ? AFF_CHECKPOINTS : AFF_SNAPSHOTS, (double)(snapshots + checkpoints));
 }
 
@@ -209,6 +213,8 @@ static void warn(const plan *job) {
                 "afflate: warning: %" PRIu64 " ranks outnumber the %" PRIu64 " tiles, so %" PRIu64
                 " would be idle\n",
                 job->crew.ranks, job->grid.tile_count, job->crew.ranks - job->grid.tile_count);
+    if (job->settings.ticks > job->first_tick)
+        aff_warn_of_crowded_shapes(job->sim, job->crew);
     uint64_t certain = aff_afflates_can_leave(&job->settings) ? job->afflates : job->afflates_at_end;
     double need = memory_need(job, certain), room = aff_memory_node_room();
     if (need > room)

@@ -33,28 +33,48 @@ static aff_status write_rows(aff_job *job, aff_error *error) {
     return status;
 }
 
-/* A file that is there already was written at this tick by the job that we resume. */
-static aff_status write_if_missing(aff_job *job, aff_series series, aff_error *error) {
+/* A snapshot that is later than the checkpoint and than any finish was left by a killed job, and is replaced.
+ */
+static bool keeps_existing(const aff_job *job, aff_series series) {
+    const uint64_t tick = job->sim->counters.tick;
+    return series == AFF_CHECKPOINTS || (job->is_resumed && tick == job->first_tick) ||
+           (job->history.has_finished && tick <= job->history.finished_tick);
+}
+
+static aff_status write_file(aff_job *job, aff_series series, aff_error *error) {
     char *path = NULL;
     aff_status status = aff_folder_numbered(&job->folder, series, job->sim->counters.tick, &path, error);
     status = aff_ranks_agree(job->ranks, status, error);
-    if (status == AFF_OK && !aff_ranks_max(job->ranks, job->ranks->rank == 0 && access(path, F_OK) == 0)) {
+    const bool is_first_rank = job->ranks->rank == 0;
+    if (status == AFF_OK &&
+        !aff_ranks_max(job->ranks, is_first_rank && keeps_existing(job, series) && access(path, F_OK) == 0)) {
         double started = omp_get_wtime();
         status = aff_sim_write(job->sim, path, job->folder.paths[AFF_FILE_PARTIAL_SNAPSHOT + series],
                                series == AFF_CHECKPOINTS, error);
         if (status == AFF_OK)
             aff_walltime_note_write(&job->walltime,
                                     (aff_write_time){file_bytes(job, series), omp_get_wtime() - started});
+        if (status == AFF_OK && series == AFF_SNAPSHOTS && is_first_rank)
+            aff_sidecar_note(&job->sidecar, path);
     }
     free(path);
     return status;
 }
 
-static aff_status write_snapshot(aff_job *job, aff_error *error) {
-    AFF_TRY(write_if_missing(job, AFF_SNAPSHOTS, error));
+static aff_status update_sidecar_if(aff_job *job, bool is_wanted, aff_error *error) {
     const char *temporary = job->folder.paths[AFF_FILE_PARTIAL_SIDECAR];
-    return AFF_ON_FIRST_RANK(job, aff_sidecar_update(&job->sidecar, job->folder.directory, temporary, error),
-                             error);
+    return AFF_ON_FIRST_RANK(
+        job, is_wanted ? aff_sidecar_update(&job->sidecar, job->folder.directory, temporary, error) : AFF_OK,
+        error);
+}
+
+aff_status aff_job_list_snapshots(aff_job *job, aff_error *error) {
+    return update_sidecar_if(job, job->sidecar.unlisted_bytes > 0, error);
+}
+
+static aff_status write_snapshot(aff_job *job, aff_error *error) {
+    AFF_TRY(write_file(job, AFF_SNAPSHOTS, error));
+    return update_sidecar_if(job, aff_sidecar_is_due(&job->sidecar), error);
 }
 
 static aff_status remove_old_checkpoints(const aff_job *job, aff_error *error) {
@@ -66,8 +86,9 @@ static aff_status remove_old_checkpoints(const aff_job *job, aff_error *error) {
 aff_status aff_job_checkpoint(aff_job *job, bool is_closing, aff_error *error) {
     AFF_TRY(AFF_ON_FIRST_RANK(job, aff_tables_sync(&job->tables, error), error));
     AFF_TRY(aff_trace_flush(job->trace, error));
-    AFF_TRY(write_if_missing(job, AFF_CHECKPOINTS, error));
+    AFF_TRY(write_file(job, AFF_CHECKPOINTS, error));
     job->checkpoint = job->sim->counters.tick;
+    job->saved_at = omp_get_wtime();
     AFF_TRY(AFF_ON_FIRST_RANK(job, remove_old_checkpoints(job, error), error));
     return is_closing ? AFF_OK : aff_summary_write(job, AFF_JOB_RUNNING, NULL, error);
 }
@@ -88,7 +109,7 @@ static void add_time(aff_job *job, aff_phase phase, double *since) {
     *since = now;
 }
 
-aff_status aff_job_record(aff_job *job, bool is_stopping, aff_error *error) {
+aff_status aff_job_record(aff_job *job, aff_pause pause, aff_error *error) {
     const aff_output *output = &job->settings.output;
     uint64_t tick = job->sim->counters.tick, last_tick = job->settings.ticks;
     double since = omp_get_wtime();
@@ -105,11 +126,18 @@ aff_status aff_job_record(aff_job *job, bool is_stopping, aff_error *error) {
         AFF_TRY(write_snapshot(job, error));
         add_time(job, AFF_PHASE_OUTPUT, &since);
     }
-    if (is_stopping || aff_checkpoint_is_due(output->checkpoints, tick, last_tick)) {
-        AFF_TRY(aff_job_checkpoint(job, is_stopping || tick == last_tick, error));
+    if (pause == AFF_PAUSE_TO_SAVE)
+        AFF_TRY(aff_job_list_snapshots(job, error));
+    if (pause != AFF_NO_PAUSE || aff_checkpoint_is_due(output->checkpoints, tick, last_tick)) {
+        AFF_TRY(aff_job_checkpoint(job, pause == AFF_PAUSE_TO_STOP || tick == last_tick, error));
         add_time(job, AFF_PHASE_OUTPUT, &since);
     }
     return AFF_OK;
+}
+
+bool aff_job_is_time_to_save(const aff_job *job) {
+    const double interval = job->settings.output.checkpoint_interval;
+    return interval > 0 && omp_get_wtime() + job->walltime.tick >= job->saved_at + interval;
 }
 
 bool aff_job_is_short_of_time(const aff_job *job) {
@@ -117,9 +145,10 @@ bool aff_job_is_short_of_time(const aff_job *job) {
         return false;
     const aff_output *output = &job->settings.output;
     uint64_t next = job->sim->counters.tick + 1, last_tick = job->settings.ticks;
-    int writes = aff_schedule_is_due(output->snapshots, next, last_tick) +
-                 aff_checkpoint_is_due(output->checkpoints, next, last_tick) +
-                 aff_schedule_is_due(output->snapshots, next + 1, last_tick) + 1;
+    int writes =
+        aff_schedule_is_due(output->snapshots, next, last_tick) +
+        (aff_checkpoint_is_due(output->checkpoints, next, last_tick) || aff_job_is_time_to_save(job)) +
+        aff_schedule_is_due(output->snapshots, next + 1, last_tick) + 1;
     return aff_walltime_is_near(&job->walltime, omp_get_wtime() - job->request->started, writes,
                                 file_bytes(job, AFF_CHECKPOINTS) + aff_trace_join_bytes(job->trace) / writes);
 }

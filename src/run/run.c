@@ -2,6 +2,7 @@
 
 #include "config/config.h"
 #include "domain/memory.h"
+#include "run/crowding.h"
 #include "run/job.h"
 #include "run/signals.h"
 #include "run/sizes.h"
@@ -20,11 +21,11 @@ static bool is_at_last_tick(const aff_job *job) {
     return job->sim->counters.tick == job->settings.ticks;
 }
 
-static aff_status take_tick(aff_job *job, bool *stop, aff_error *error) {
+static aff_status take_tick(aff_job *job, bool *pauses, aff_error *error) {
     AFF_TRY(aff_trace_before_tick(job->trace, error));
     double started = omp_get_wtime();
     job->afflate_ticks += (double)job->sim->counters.afflates;
-    AFF_TRY(aff_sim_tick(job->sim, stop, error));
+    AFF_TRY(aff_sim_tick(job->sim, pauses, error));
     double seconds = omp_get_wtime() - started;
     job->tick_seconds += seconds;
     aff_walltime_note_tick(&job->walltime, seconds);
@@ -48,15 +49,26 @@ static aff_status check_growth(aff_job *job, aff_error *error) {
     return status;
 }
 
-/* Every job takes at least one tick, so that a run gets on however short its jobs are. */
+static aff_pause own_wish_to_pause(aff_job *job) {
+    if (aff_signals_caught() || aff_job_is_short_of_time(job) || has_lost_folder(job))
+        return AFF_PAUSE_TO_STOP;
+    return aff_job_is_time_to_save(job) ? AFF_PAUSE_TO_SAVE : AFF_NO_PAUSE;
+}
+
+/*
+ * Every job takes at least one tick, so that a run gets on however short its jobs are. The tick's own sum
+ * tells all ranks whether any wants a pause, so only a tick that has one pays for asking why.
+ */
 static aff_status run_ticks(aff_job *job, aff_error *error) {
-    AFF_TRY(aff_job_record(job, false, error));
-    job->progress.started = omp_get_wtime();
-    for (bool stop = false; !stop && !is_at_last_tick(job);) {
-        stop = aff_signals_caught() || aff_job_is_short_of_time(job) || has_lost_folder(job);
+    AFF_TRY(aff_job_record(job, AFF_NO_PAUSE, error));
+    job->progress.started = job->saved_at = omp_get_wtime();
+    for (aff_pause pause = AFF_NO_PAUSE; pause != AFF_PAUSE_TO_STOP && !is_at_last_tick(job);) {
+        const aff_pause wish = own_wish_to_pause(job);
+        bool pauses = wish != AFF_NO_PAUSE;
         AFF_TRY(check_growth(job, error));
-        AFF_TRY(take_tick(job, &stop, error));
-        AFF_TRY(aff_job_record(job, stop && !is_at_last_tick(job), error));
+        AFF_TRY(take_tick(job, &pauses, error));
+        pause = pauses && !is_at_last_tick(job) ? (aff_pause)aff_ranks_max(job->ranks, wish) : AFF_NO_PAUSE;
+        AFF_TRY(aff_job_record(job, pause, error));
         aff_progress_update(&job->progress, &job->sim->counters, omp_get_wtime());
     }
     return AFF_OK;
@@ -101,6 +113,7 @@ static void announce_end(const aff_job *job, int signal_number) {
 }
 
 static aff_status finish(aff_job *job, aff_error *error) {
+    AFF_TRY(aff_job_list_snapshots(job, error));
     AFF_TRY(aff_trace_finish(job->trace, error));
     AFF_TRY(AFF_ON_FIRST_RANK(job, aff_tables_sync(&job->tables, error), error));
     AFF_TRY(aff_summary_write(job, is_at_last_tick(job) ? AFF_JOB_DONE : AFF_JOB_STOPPED, NULL, error));
@@ -123,6 +136,8 @@ static aff_status simulate(aff_job *job, aff_error *error) {
     if (reports)
         announce_start(job);
     warn_of_growth(job);
+    if (!is_at_last_tick(job))
+        aff_warn_of_crowded_regions(job->sim);
     aff_status status = run_ticks(job, error);
     aff_progress_end(&job->progress);
     return status == AFF_OK ? finish(job, error) : status;
@@ -148,10 +163,11 @@ static aff_status load_and_run(aff_job *job, bool *stopped, aff_error *error) {
 
 /* Collective. If the folder is gone, that is the cause of whatever failed, and there is nowhere to
  * record it. */
-static aff_status record_failure(const aff_job *job, aff_status status, aff_error *error) {
+static aff_status record_failure(aff_job *job, aff_status status, aff_error *error) {
     AFF_TRY(AFF_ON_FIRST_RANK(job, aff_folder_check_ours(&job->folder, error), error));
     aff_error ignored = {0};
     aff_summary_write(job, AFF_JOB_FAILED, aff_error_message(error), &ignored);
+    aff_job_list_snapshots(job, &ignored);
     aff_error_clear(&ignored);
     return status;
 }
@@ -172,6 +188,7 @@ aff_status aff_run_job(aff_ranks *ranks, const aff_run_request *request, bool *s
         status = record_failure(&job, status, error);
     aff_trace_close(job.trace);
     aff_sidecar_free(&job.sidecar);
+    aff_buffer_free(&job.kept);
     aff_tables_close(&job.tables);
     aff_folder_free(&job.folder);
     if (job.sim)

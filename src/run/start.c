@@ -1,9 +1,11 @@
 /* Where a job starts from. Everything that can refuse comes first, and only then is the folder changed. */
+#include "run/earlier.h"
 #include "run/files.h"
 #include "run/job.h"
 #include "run/signals.h"
 #include "run/summary.h"
 #include "run/table_gaps.h"
+#include "run/trace_choice.h"
 #include "sim/save.h"
 
 #include <errno.h>
@@ -32,7 +34,8 @@ static aff_status find_last_snapshot(const aff_folder *folder, survey *found, af
     return status;
 }
 
-static aff_status look_in_folder(aff_job *job, survey *found, aff_buffer *checkpoints, aff_error *error) {
+static aff_status look_in_folder(aff_job *job, survey *found, aff_buffer *checkpoints,
+                                 aff_buffer *configuration, aff_error *error) {
     aff_folder *folder = &job->folder;
     aff_reuse reuse = job->request->reuse;
     AFF_TRY(aff_folder_lock(folder, error));
@@ -46,7 +49,7 @@ static aff_status look_in_folder(aff_job *job, survey *found, aff_buffer *checkp
             "%s already holds a run; give --resume to continue it, --force to replace it, or another --out",
             folder->directory);
     AFF_TRY(aff_folder_list(folder, AFF_CHECKPOINTS, checkpoints, error));
-    AFF_TRY(aff_summary_read(folder->paths[AFF_FILE_SUMMARY], &job->settings, &found->history, error));
+    AFF_TRY(aff_summary_read(folder->paths[AFF_FILE_SUMMARY], &found->history, configuration, error));
     AFF_TRY(find_last_snapshot(folder, found, error));
     if (checkpoints->size == 0 && !found->history.is_known && (found->has_snapshots || folder->lock < 0))
         return aff_fail(
@@ -78,7 +81,6 @@ static aff_status restore_tick(aff_job *job, uint64_t tick, bool *damaged, aff_e
 }
 
 static aff_status restore_newest_sound(aff_job *job, const uint64_t *ticks, size_t count, aff_error *error) {
-    AFF_TRY(check_ticks_reach(job, ticks[count - 1], error));
     while (count-- > 0) {
         bool damaged = false;
         aff_status status = restore_tick(job, ticks[count], &damaged, error);
@@ -119,6 +121,16 @@ static aff_status check_inputs_survive(const aff_job *job, aff_error *error) {
                : AFF_OK;
 }
 
+static aff_status match_numerics(aff_job *job, aff_series series, uint64_t tick, aff_error *error) {
+    char *path = NULL;
+    aff_status status = aff_folder_numbered(&job->folder, series, tick, &path, error);
+    status = aff_ranks_agree(job->ranks, status, error);
+    if (status == AFF_OK)
+        status = aff_earlier_match_numerics(job, path, error);
+    free(path);
+    return status;
+}
+
 /* Loading a checkpoint checks that the input files are unchanged. This does so when none is loaded. */
 static aff_status check_same_files(aff_job *job, aff_series series, uint64_t tick, aff_error *error) {
     char *path = NULL;
@@ -138,6 +150,7 @@ static aff_status create(aff_job *job, bool replaces_results, aff_error *error) 
                         job->history.checkpoint, job->folder.paths[AFF_FILE_CHECKPOINTS]);
     if (replaces_results)
         AFF_TRY(AFF_ON_FIRST_RANK(job, check_inputs_survive(job, error), error));
+    AFF_TRY(aff_trace_check_early(&job->settings, error));
     AFF_TRY(aff_sim_create(job->ranks, &job->settings, &job->sim, error));
     job->first_tick = job->sim->counters.tick; /* not 0 in a branch */
     int caught = aff_signals_caught();
@@ -171,13 +184,12 @@ static void warn_of_missing_trips(const aff_job *job, uint64_t checkpoint) {
 
 static aff_status choose_start(aff_job *job, const survey *found, const aff_buffer *checkpoints,
                                aff_error *error) {
-    job->history = found->history;
     job->checkpoint = AFF_NO_CHECKPOINT;
     const uint64_t *ticks = (const uint64_t *)checkpoints->bytes;
     size_t count = checkpoints->size / sizeof *ticks;
-    if (job->history.has_finished)
-        AFF_TRY(check_ticks_reach(job, job->history.finished_tick, error));
-    if (count == 0 && job->history.has_finished && found->has_snapshots)
+    uint64_t reached = AFF_MAX(count ? ticks[count - 1] : 0, found->last_snapshot);
+    AFF_TRY(check_ticks_reach(job, AFF_MAX(reached, job->history.finished_tick), error));
+    if (count == 0 && found->has_snapshots)
         AFF_TRY(check_same_files(job, AFF_SNAPSHOTS, found->last_snapshot, error));
     if (job->history.is_done && job->settings.ticks == job->history.tick) {
         warn_of_missing_rows(job, job->history.tick, true);
@@ -185,9 +197,13 @@ static aff_status choose_start(aff_job *job, const survey *found, const aff_buff
             warn_of_missing_trips(job, ticks[count - 1]);
         return count ? check_same_files(job, AFF_CHECKPOINTS, ticks[count - 1], error) : AFF_OK;
     }
-    if (count == 0)
-        return create(job, found->holds_results, error);
+    if (count == 0) {
+        AFF_TRY(create(job, found->holds_results, error));
+        return found->has_snapshots ? match_numerics(job, AFF_SNAPSHOTS, found->last_snapshot, error)
+                                    : AFF_OK;
+    }
     AFF_TRY(restore_newest_sound(job, ticks, count, error));
+    AFF_TRY(match_numerics(job, AFF_CHECKPOINTS, job->first_tick, error));
     warn_of_missing_rows(job, job->first_tick, false);
     warn_of_missing_trips(job, job->first_tick);
     return AFF_OK;
@@ -215,14 +231,31 @@ static bool sees_newest_checkpoint(const aff_job *job, const aff_buffer *checkpo
     return !is_missing;
 }
 
+/* A run that has left nothing to go on from starts afresh, under any settings. */
+static aff_status adopt_history(aff_job *job, const survey *found, aff_buffer *configuration,
+                                aff_error *error) {
+    aff_history *history = &job->history;
+    *history = found->history;
+    if (history->is_known &&
+        (history->has_finished || history->checkpoint != AFF_NO_CHECKPOINT || found->has_snapshots)) {
+        AFF_TRY(aff_ranks_broadcast(job->ranks, configuration, error));
+        return aff_earlier_match_settings(job, configuration->bytes, error);
+    }
+    history->first_release = (aff_release){0};
+    return AFF_OK;
+}
+
 aff_status aff_job_prepare(aff_job *job, aff_error *error) {
     uint64_t job_number = aff_ranks_unique_number(job->ranks);
     aff_status status = aff_folder_init(&job->folder, job->settings.output.directory, job_number, error);
     AFF_TRY(aff_ranks_agree(job->ranks, status, error));
     survey found = {.history.checkpoint = AFF_NO_CHECKPOINT};
-    aff_buffer checkpoints = {0};
-    status = AFF_ON_FIRST_RANK(job, look_in_folder(job, &found, &checkpoints, error), error);
+    aff_buffer checkpoints = {0}, configuration = {0};
+    status = AFF_ON_FIRST_RANK(job, look_in_folder(job, &found, &checkpoints, &configuration, error), error);
     MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, job->ranks->comm);
+    if (status == AFF_OK)
+        status = adopt_history(job, &found, &configuration, error);
+    aff_buffer_free(&configuration);
     if (status == AFF_OK)
         status = aff_ranks_broadcast(job->ranks, &checkpoints, error);
     /* Tested again in aff_job_begin, but loading would fail first, with a misleading message. */
@@ -239,24 +272,24 @@ aff_status aff_job_prepare(aff_job *job, aff_error *error) {
 }
 
 /*
- * Checkpoints go first, so that a kill part-way leaves none whose earlier rows or snapshots are missing. The
- * snapshots of a run that once finished are kept, since this job would write the same ones again.
+ * Checkpoints go first, so that a kill part-way leaves none whose earlier rows are missing. No snapshot goes:
+ * this job may never get as far, and replaces those that it does write again.
  */
-static aff_status cut_back(aff_job *job, uint64_t tick, aff_error *error) {
-    AFF_TRY(aff_folder_cut(&job->folder, AFF_CHECKPOINTS, tick, error));
-    uint64_t kept_end = job->history.has_finished ? job->history.finished_tick + 1 : 0;
-    AFF_TRY(aff_folder_cut(&job->folder, AFF_SNAPSHOTS, AFF_MAX(tick, kept_end), error));
+static aff_status cut_back(aff_job *job, aff_error *error) {
+    AFF_TRY(aff_folder_cut(&job->folder, AFF_CHECKPOINTS, job->is_resumed ? job->first_tick + 1 : 0, error));
     AFF_TRY(aff_sidecar_update(&job->sidecar, job->folder.directory,
                                job->folder.paths[AFF_FILE_PARTIAL_SIDECAR], error));
     return aff_tables_open(&job->tables, &job->folder, error);
 }
 
+/* Checkpoints go first, so that a kill part-way leaves none whose earlier snapshots are missing. */
 static aff_status clear_folder(aff_job *job, aff_error *error) {
     AFF_TRY(aff_file_remove(job->folder.paths[AFF_FILE_SUMMARY], error));
     const char *trips = job->folder.paths[AFF_FILE_TRIPS];
     if (job->request->reuse == AFF_REUSE_FORCE && aff_is_trip_log(trips))
         AFF_TRY(aff_file_remove(trips, error));
-    return cut_back(job, 0, error);
+    AFF_TRY(aff_folder_cut(&job->folder, AFF_CHECKPOINTS, 0, error));
+    return aff_folder_cut(&job->folder, AFF_SNAPSHOTS, 0, error);
 }
 
 /* run.json is replaced or removed before any result is, so a kill never leaves a stale "done". */
@@ -268,8 +301,6 @@ aff_status aff_job_begin(aff_job *job, aff_error *error) {
     if (!continues)
         AFF_TRY(AFF_ON_FIRST_RANK(job, clear_folder(job, error), error));
     AFF_TRY(aff_summary_write(job, AFF_JOB_RUNNING, NULL, error));
-    if (continues)
-        AFF_TRY(
-            AFF_ON_FIRST_RANK(job, cut_back(job, job->is_resumed ? job->first_tick + 1 : 0, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(job, cut_back(job, error), error));
     return aff_trace_begin(job->trace, error);
 }

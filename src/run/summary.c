@@ -92,6 +92,10 @@ static uint64_t stats_since(const aff_job *job) {
     return is_same ? AFF_MIN(job->history.stats_since, job->first_tick) : job->first_tick;
 }
 
+static const char *first_version(const aff_job *job) {
+    return *job->history.first_release.name ? job->history.first_release.name : AFF_VERSION;
+}
+
 static json_t *describe(const aff_job *job, const measurements *measured, aff_job_status status,
                         const char *failure) {
     const aff_sim *sim = job->sim;
@@ -111,6 +115,7 @@ static json_t *describe(const aff_job *job, const measurements *measured, aff_jo
         {"finished_tick", finished_tick(job, status)},
         {"stats_since", count(stats_since(job))},
         {"version", json_string(AFF_VERSION)},
+        {"first_version", text_or_null(first_version(job))},
         {"ranks", json_integer(job->ranks->size)},
         {"nodes", json_integer(job->placement.nodes)},
         {"threads", json_integer(job->placement.most_threads)},
@@ -174,52 +179,50 @@ void aff_summary_mark_failed(const aff_folder *folder, const char *failure) {
     save(folder, summary, AFF_JOB_FAILED, NULL);
 }
 
-static aff_status read_configuration(const char *text, const aff_settings *settings, aff_history *history,
-                                     aff_error *error) {
-    aff_settings earlier = {0};
-    aff_status status = AFF_OK;
-    if (text && aff_config_parse("run.json", text, strlen(text), NULL, 0, &earlier, error) == AFF_OK) {
-        history->stats = earlier.output.stats;
-        if (history->has_finished || history->checkpoint != AFF_NO_CHECKPOINT)
-            status = aff_config_check_same_physics(&earlier, settings, error);
-        if (status == AFF_BAD_INPUT)
-            aff_error_set(error, status,
-                          "cannot resume: %s; to branch, start a new run with run.start set to a snapshot",
-                          aff_error_message(error));
-    } else {
-        /* Treat run.json as unknown: the checkpoint's own copy of the settings is checked when it loads. */
-        aff_error_clear(error);
-        history->is_done = history->has_finished = history->is_known = false;
-    }
+/* False if they cannot be read. The checkpoint's own copy of the settings is checked when it loads. */
+static bool read_stats_schedule(const char *configuration, aff_schedule *stats) {
+    aff_settings earlier;
+    aff_error ignored = {0};
+    const bool is_read = aff_config_parse_stored("run.json", configuration, &earlier, &ignored) == AFF_OK;
+    *stats = earlier.output.stats;
+    aff_error_clear(&ignored);
     aff_config_free(&earlier);
-    return status;
+    return is_read;
 }
 
-aff_status aff_summary_read(const char *path, const aff_settings *settings, aff_history *history,
+static void read_progress(const json_t *summary, const char *status_name, aff_history *history) {
+    const json_t *finished = json_object_get(summary, "finished_tick");
+    history->is_known = true;
+    history->is_done = strcmp(status_name, status_names[AFF_JOB_DONE]) == 0;
+    history->has_finished = history->is_done || json_is_integer(finished);
+    history->finished_tick = history->is_done ? history->tick : (uint64_t)json_integer_value(finished);
+    history->stats_since = (uint64_t)json_integer_value(json_object_get(summary, "stats_since"));
+}
+
+aff_status aff_summary_read(const char *path, aff_history *history, aff_buffer *configuration,
                             aff_error *error) {
     *history = (aff_history){.checkpoint = AFF_NO_CHECKPOINT};
-    json_t *summary = json_load_file(path, 0, NULL), *checkpoint, *configuration;
-    const char *status_name;
+    json_t *summary = json_load_file(path, 0, NULL), *checkpoint, *stored;
+    const char *status_name, *version = "", *first_version = NULL;
     json_int_t tick;
     aff_write_time write;
     aff_status status = AFF_OK;
-    if (json_unpack(summary, "{ss sI so s{sF sF} so}", "status", &status_name, "tick", &tick, "checkpoint",
-                    &checkpoint, "timed_write", "bytes", &write.bytes, "seconds", &write.seconds,
-                    "configuration", &configuration) == 0) {
-        history->is_known = true;
-        history->is_done = strcmp(status_name, status_names[AFF_JOB_DONE]) == 0;
+    if (json_unpack(summary, "{ss sI so s{sF sF} so s?s s?s}", "status", &status_name, "tick", &tick,
+                    "checkpoint", &checkpoint, "timed_write", "bytes", &write.bytes, "seconds",
+                    &write.seconds, "configuration", &stored, "version", &version, "first_version",
+                    &first_version) == 0) {
         history->tick = (uint64_t)tick;
-        const json_t *finished = json_object_get(summary, "finished_tick");
-        history->has_finished = history->is_done || json_is_integer(finished);
-        history->finished_tick = history->is_done ? history->tick : (uint64_t)json_integer_value(finished);
         history->write = write;
-        /* Version 0.1 has no stats_since, so only its last job's schedule is known. */
-        const json_t *since = json_object_get(summary, "stats_since");
-        history->stats_since =
-            (uint64_t)json_integer_value(since ? since : json_object_get(summary, "first_tick"));
         if (json_is_integer(checkpoint))
             history->checkpoint = (uint64_t)json_integer_value(checkpoint);
-        status = read_configuration(json_string_value(configuration), settings, history, error);
+        snprintf(history->first_release.name, sizeof history->first_release.name, "%s",
+                 first_version ? first_version : version);
+        const char *text = json_string_value(stored);
+        if (text && read_stats_schedule(text, &history->stats)) {
+            read_progress(summary, status_name, history);
+            if (!aff_buffer_append(configuration, text, strlen(text) + 1))
+                status = aff_out_of_memory(error, "run.json");
+        }
     }
     json_decref(summary);
     return status;

@@ -14,10 +14,10 @@ aff_status aff_summary_write(const aff_job *job, aff_job_status status, const ch
 void aff_summary_mark_failed(const aff_folder *folder, const char *failure);
 
 /**
- * No MPI. Fills `history`, which is not known when the file is missing or damaged. If the run has a
- * checkpoint or has finished, refuses `settings` with other physics.
+ * No MPI. Fills `history`, which is not known when the file is missing or damaged. If it is known, appends
+ * the last job's settings to `configuration`, as text with its NUL.
  */
-aff_status aff_summary_read(const char *path, const aff_settings *settings, aff_history *history,
+aff_status aff_summary_read(const char *path, aff_history *history, aff_buffer *configuration,
                             aff_error *error);
 
 #endif

@@ -24,4 +24,7 @@ aff_status aff_trace_choose(const aff_sim *sim, const char *copy_path, aff_trace
 /** Rank 0. Saves a copy of the ids: by a restart, the user's file may have changed, and the afflates have. */
 aff_status aff_trace_save_choice(const aff_trace_choice *choice, const char *copy_path, aff_error *error);
 
+/** Makes the refusals of aff_trace_choose that the settings alone decide, before any afflate is made. */
+aff_status aff_trace_check_early(const aff_settings *settings, aff_error *error);
+
 #endif

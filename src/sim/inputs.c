@@ -1,5 +1,6 @@
 #include "sim/inputs.h"
 
+#include "config/config.h"
 #include "core/random.h"
 #include "population/table_hash.h"
 #include "store/graph_source.h"
@@ -84,8 +85,9 @@ static aff_status refuse_device(input_file file, const aff_population *populatio
 }
 
 aff_status aff_inputs_check(const aff_ranks *ranks, const aff_settings *settings, aff_error *error) {
-    aff_status status =
-        refuse_device((input_file){settings->trace_selection, "trace.selection", NULL}, NULL, error);
+    aff_status status = aff_config_check_new_run(settings, error);
+    if (status == AFF_OK)
+        status = refuse_device((input_file){settings->trace_selection, "trace.selection", NULL}, NULL, error);
     for (size_t input = 0; status == AFF_OK && input < aff_input_count(settings); input++)
         status = refuse_device(file_of(settings, input), population_of(settings, input), error);
     return aff_ranks_agree(ranks, status, error);

@@ -28,7 +28,8 @@ const char *aff_input_path(const aff_settings *settings, size_t input);
 aff_status aff_stored_words_read(aff_snapshot *snapshot, const char *name, uint64_t *words, size_t count,
                                  aff_error *error);
 
-/** Collective. Refuses an input that is a device, such as /dev/zero, which might be read without end. */
+/** Collective. Refuses the settings that a new run may not have, and an input that is a device, such as
+ * /dev/zero, which might be read without end. */
 aff_status aff_inputs_check(const aff_ranks *ranks, const aff_settings *settings, aff_error *error);
 
 /**

@@ -61,6 +61,19 @@ static aff_status read_version(aff_snapshot *snapshot, aff_error *error) {
                                   : aff_snapshot_damage(snapshot, error, "its format version is below 1");
 }
 
+static void read_release(aff_snapshot *snapshot) {
+    hid_t attribute = H5Aopen(snapshot->file->id, "softwareVersion", H5P_DEFAULT);
+    if (attribute < 0)
+        return;
+    hid_t space = H5Aget_space(attribute), type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, sizeof snapshot->release.name);
+    if (H5Sget_simple_extent_npoints(space) != 1 || H5Aread(attribute, type, snapshot->release.name) < 0)
+        snapshot->release = (aff_release){0};
+    H5Tclose(type);
+    H5Sclose(space);
+    H5Aclose(attribute);
+}
+
 static aff_status read_attributes(aff_snapshot *snapshot, aff_error *error) {
     char digest[1][WORD_SIZE] = {{0}};
     AFF_TRY(get_words(snapshot, "digest", 1, digest, error));
@@ -266,6 +279,7 @@ static aff_status sort_datasets(aff_snapshot *snapshot, const char *column_folde
 
 aff_status aff_snapshot_read_header(aff_snapshot *snapshot, aff_error *error) {
     AFF_TRY(read_version(snapshot, error));
+    read_release(snapshot);
     AFF_TRY(read_attributes(snapshot, error));
     AFF_TRY(open_datasets(snapshot, error));
     aff_buffer scratch = {0};

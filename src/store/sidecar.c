@@ -231,6 +231,15 @@ static aff_status replace(const aff_sidecar *sidecar, const char *path, const ch
     return AFF_FAILED;
 }
 
+static uint64_t size_of(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 ? (uint64_t)facts.st_size : 0;
+}
+
+void aff_sidecar_note(aff_sidecar *sidecar, const char *path) {
+    sidecar->unlisted_bytes += size_of(path);
+}
+
 aff_status aff_sidecar_update(aff_sidecar *sidecar, const char *directory, const char *temporary,
                               aff_error *error) {
     char *folder = aff_format_text("%s/snapshots", directory);
@@ -238,6 +247,8 @@ aff_status aff_sidecar_update(aff_sidecar *sidecar, const char *directory, const
     aff_status status = folder && path ? scan(sidecar, folder, error) : aff_out_of_memory(error, "a path");
     if (status == AFF_OK)
         status = replace(sidecar, path, temporary, error);
+    if (status == AFF_OK)
+        sidecar->bytes = size_of(path);
     free(folder);
     free(path);
     return status;
@@ -249,4 +260,5 @@ void aff_sidecar_free(aff_sidecar *sidecar) {
         for (int series = 0; series < SERIES; series++)
             free(files[i].grids[series]);
     aff_buffer_free(&sidecar->files);
+    *sidecar = (aff_sidecar){0};
 }

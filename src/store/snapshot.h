@@ -9,11 +9,17 @@
 #include "core/grid.h"
 #include "store/format.h"
 
+/** A version of afflate, such as "0.1.0". */
+typedef struct aff_release {
+    char name[32];
+} aff_release;
+
 /** Everything here has passed its checksum. */
 typedef struct aff_snapshot {
     char *path;
     bool damaged;
     int version;
+    aff_release release; /* that wrote it. Alone here it has no checksum, and is empty if it cannot be read */
     aff_counters counters; /* with the tick */
     uint64_t digest;       /* of all afflates, stored or not, and the evolving fields */
     uint64_t field_digest; /* the latter's part of it */

@@ -13,7 +13,6 @@
 /* Every tick fits these digits, so names sort as ticks do. */
 #define SEGMENT_PREFIX "segment_"
 #define SEGMENT_NAME SEGMENT_PREFIX "%015" PRIu64 ".h5"
-#define OLD_DRAFT_NAME ".partial" /* left among the segments by a killed job of version 0.1 */
 #define SEGMENT_DIGITS 15
 #define JOINED UINT64_MAX
 
@@ -66,7 +65,6 @@ static aff_status remove_segments(const aff_track_series *series, uint64_t tick,
         status = remove_file(path_of(series, keys.at[i]), error);
     aff_ids_free(&keys);
     AFF_TRY(status);
-    AFF_TRY(remove_file(aff_format_text("%s/" OLD_DRAFT_NAME, series->parts), error));
     rmdir(series->parts);
     return AFF_OK;
 }

@@ -179,7 +179,8 @@ def assert_same_results(out, reference, extra_snapshots=()):
 def assert_resumes_right(folder, *extra, config=CONFIG, **options):
     """Takes an endless job's run a little further, and compares it with one that was never interrupted."""
     out = Path(folder) / "out"
-    ticks = settings(run__ticks=max(ticks_in(out / "checkpoints"), default=0) + 3)
+    checkpoint = max(ticks_in(out / "checkpoints"), default=0)
+    ticks = settings(run__ticks=max([checkpoint + 3, *ticks_in(out / "snapshots")]))
     run(folder, "--resume", *extra, *ticks, config=config, **options)
     run(folder, *extra, *ticks, *settings(output__checkpoint_every="never"), config=config, name="straight")
     assert_same_results(out, Path(folder) / "straight")

@@ -106,9 +106,7 @@ def test_snapshots_of_an_unknown_run_are_not_wiped(out, run_json):
 
 
 def test_what_a_killed_write_left_is_cleared_away(out):
-    """The names are those of version 0.1."""
-    left = [out / ".partial-215dda1474762baa-1f", out / "checkpoints/.partial-3f3e8c1dfa9f892f-2e",
-            out / ".snapshot.partial", out / "checkpoints/.checkpoint.partial"]
+    left = [out / ".partial-215dda1474762baa-1f", out / "checkpoints/.partial-3f3e8c1dfa9f892f-2e"]
     for path in [*left, out / ".partial-notes"]:
         path.write_text("half")
     jobs.run(out.parent, "--force", *NO_FILES)
@@ -131,7 +129,7 @@ def test_later_and_torn_rows_are_cut(out, straight):
     populations = (out / "populations.csv").read_text()
     (out / "populations.csv").write_text(populations[:populations.index("\n22,") + 2])
     resume(out)
-    jobs.assert_same_results(out, straight)
+    jobs.assert_same_results(out, straight, extra_snapshots=[25])
 
 
 @pytest.mark.parametrize("name, cut_at, ticks, missing", [

@@ -1,5 +1,6 @@
 """A run that version 0.1.0 stored, with attributes, pairs, fields, walls, births, riders and tracks."""
 
+import json
 import shutil
 
 import h5py
@@ -8,7 +9,9 @@ import pandas
 import pytest
 
 from formulas import afflates, table
+from jobs import the_error
 from launch import DATA, POST, VIEW, afflate, execute, summary
+from test_verify import mend_checksums
 
 STORED = DATA / "release_0.1.0"
 DIGEST = "7809d5301efb22af"
@@ -74,3 +77,88 @@ def test_it_resumes_and_keeps_what_it_had(resumed):
 
 def test_it_resumes_to_the_same_bits_on_other_ranks(resumed, tmp_path):
     assert summary(resume(tmp_path / "copy", 24, ranks=3))["digest"] == summary(resumed)["digest"]
+
+
+def go_on(folder, ticks, *extra, **options):
+    """The lines that a resumed job writes to standard error."""
+    return afflate("run", "all.ini", "--out", "run", "--resume", f"--set=run.ticks={ticks}", *extra,
+                   cwd=folder, **options).stderr.splitlines()
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "copy")
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def edit_stored_settings(run, tick, old, new):
+    edit(run / "run.json", old.replace("\n", "\\n"), new.replace("\n", "\\n"))
+    with h5py.File(run / f"checkpoints/checkpoint_{tick:06}.h5", "r+") as file:
+        name = "afflate/configuration"
+        text, kind = file[name][()].replace(old.encode(), new.encode()), file[name].id.get_type().copy()
+        del file[name]
+        kind.set_size(len(text))
+        dataset = h5py.h5d.create(file.id, name.encode(), kind, h5py.h5s.create(h5py.h5s.SCALAR))
+        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, np.array(text), kind)
+        mend_checksums(file)
+
+
+def change_sleef(run, tick):
+    stored = json.loads((run / "run.json").read_text())["settings"]["run"]["sleef"]
+    edit_stored_settings(run, tick, f"sleef = {stored}", f"sleef = {stored ^ 1}")
+
+
+@pytest.mark.parametrize("has_run_json", [True, False])
+def test_only_the_first_job_of_a_new_release_has_a_note(copy, has_run_json):
+    change_sleef(copy / "run", 20)
+    if not has_run_json:
+        (copy / "run/run.json").unlink()
+    [note] = go_on(copy, 22, ranks=2)
+    assert note.startswith("afflate: note: afflate 0.1.0 stored this run; from tick 20 ")
+    assert go_on(copy, 24) == []
+    assert summary(copy / "run")["first_version"] == "0.1.0" != summary(copy / "run")["version"]
+
+
+def test_within_a_release_another_sleef_is_refused(copy):
+    go_on(copy, 22)
+    change_sleef(copy / "run", 22)
+    assert "run.sleef" in the_error("\n".join(go_on(copy, 24, ranks=2, status=2)))
+
+
+def test_it_keeps_every_physical_setting(resumed):
+    old, new = (summary(run)["settings"] for run in (STORED / "run", resumed))
+    assert old.keys() == new.keys()
+    for section in old.keys() - {"run", "output"}:
+        assert old[section] == new[section], section
+
+
+def test_a_stored_value_outlives_its_default(copy, resumed):
+    """To a resumed job, this file is one that relied on a default speed of 0.1."""
+    edit(copy / "all.ini", "speed = 0.1\n", "")
+    for ticks in 22, 24:
+        [note] = go_on(copy, ticks, ranks=2)
+        assert note.endswith("in place of the defaults: population.cells.speed = 0.1")
+    assert summary(copy / "run")["digest"] == summary(resumed)["digest"]
+    [error] = go_on(copy, 26, "--set=population.cells.speed=1", status=2)
+    assert "speed was 0.1 and is now 1" in error
+
+
+def test_a_kept_rule_reaches_the_populations(copy, tmp_path):
+    edit_stored_settings(copy / "run", 20, "scatter = 0\n", "scatter = 0.5\nnoise = gaussian\n")
+    given = shutil.copytree(copy, tmp_path / "given")
+    go_on(given, 24, "--set=rules.scatter=0.5", "--set=rules.noise=gaussian")
+    assert go_on(copy, 24)[0].endswith(": rules.scatter = 0.5, rules.noise = gaussian")
+    assert summary(copy / "run")["digest"] == summary(given / "run")["digest"]
+
+
+def test_what_a_new_run_may_not_have_does_not_stop_a_stored_one(copy):
+    unfollowed = "[rule]\nage = 0\n\n[rule.cells]"
+    edit(copy / "all.ini", "[rule.cells]", unfollowed)
+    edit_stored_settings(copy / "run", 20, "[rule.cells]", unfollowed)
+    assert "nobody follows" in afflate("plan", copy / "all.ini", status=2).stderr
+    go_on(copy, 22)
+    assert summary(copy / "run")["tick"] == 22

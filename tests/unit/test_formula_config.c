@@ -244,8 +244,6 @@ static void only_a_real_change_is_refused(void) {
     expect_change(CROWD "[rule.d]", CROWD, NULL, "rule.d was an empty section and is now not set");
     expect_change(SPACE "[rule]\nstep = pta\npta = 0", SPACE "[rule]\npta = 0\nstep = pta", NULL,
                   "rule.pta stands where rule.step was");
-    expect_change(SPACE "sleef = 1\n[rule]\nstep = sin(pta)", SPACE "[rule]\nstep = sin(pta)", NULL,
-                  "call SLEEF");
     expect_change(SPACE "sleef = 1\n[rule]\nstep = pta^3", SPACE "[rule]\nstep = pta^3", NULL, NULL);
     expect_in_text(model, NULL, "\nsleef = ");
 }

@@ -1,0 +1,74 @@
+#include "run/earlier.h"
+
+#include "config/config.h"
+#include "store/reader.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool is_another(const aff_release *release) {
+    return *release->name && strcmp(release->name, AFF_VERSION) != 0;
+}
+
+aff_status aff_earlier_match_settings(aff_job *job, const char *configuration, aff_error *error) {
+    aff_settings stored;
+    aff_status status = aff_config_parse_stored("run.json", configuration, &stored, error);
+    if (status == AFF_OK && is_another(&job->history.first_release))
+        status = aff_config_keep_stored(&stored, &job->settings, &job->kept, error);
+    if (status == AFF_OK)
+        status = aff_config_check_same_physics(&stored, &job->settings, error);
+    if (status == AFF_BAD_INPUT)
+        aff_error_set(error, status, "cannot resume: %s; %s", aff_error_message(error),
+                      job->history.has_finished || job->history.checkpoint != AFF_NO_CHECKPOINT
+                          ? "to branch, start a new run with run.start set to a snapshot"
+                          : "--force replaces the run and its snapshots");
+    aff_config_free(&stored);
+    return aff_ranks_agree(job->ranks, status, error);
+}
+
+static aff_status check_same_sleef(const aff_snapshot *file, const aff_settings *settings, aff_error *error) {
+    aff_settings stored;
+    aff_status status = aff_config_parse_stored(file->path, file->configuration, &stored, error);
+    if (status == AFF_OK && stored.sleef_before && settings->sleef && stored.sleef_before != settings->sleef)
+        status = aff_fail(error, AFF_BAD_INPUT,
+                          "cannot resume: the formulas or the noise call SLEEF, and this build's rounds "
+                          "otherwise than the run's did "
+                          "(run.sleef); use the earlier version of SLEEF, or branch with run.start");
+    aff_config_free(&stored);
+    return status;
+}
+
+static void print_note(const aff_job *job, const aff_release *writer) {
+    if (is_another(writer))
+        fprintf(stderr,
+                "afflate: note: afflate %s stored this run; from tick %" PRIu64
+                " it goes on under the numerics of " AFF_VERSION
+                ", so its digests may differ from those that %s would give%s",
+                writer->name, job->first_tick, writer->name, job->kept.size ? ". It" : "\n");
+    else if (job->kept.size)
+        fprintf(stderr, "afflate: note: afflate %s began this run, so it", job->history.first_release.name);
+    if (job->kept.size)
+        fprintf(stderr, " keeps its stored values in place of the defaults: %.*s\n", (int)job->kept.size,
+                job->kept.bytes);
+}
+
+/* A snapshot that cannot be read says nothing, and a checkpoint has been loaded already. */
+static aff_status match_numerics(aff_job *job, const char *path, aff_error *error) {
+    aff_snapshot file;
+    aff_error ignored = {0};
+    const bool is_open = aff_snapshot_open(&file, path, &ignored) == AFF_OK;
+    const aff_status status =
+        is_open && !is_another(&file.release) ? check_same_sleef(&file, &job->settings, error) : AFF_OK;
+    if (status == AFF_OK)
+        print_note(job, &file.release);
+    if (!*job->history.first_release.name)
+        job->history.first_release = file.release;
+    aff_snapshot_close(&file);
+    aff_error_clear(&ignored);
+    return status;
+}
+
+aff_status aff_earlier_match_numerics(aff_job *job, const char *path, aff_error *error) {
+    return AFF_ON_FIRST_RANK(job, match_numerics(job, path, error), error);
+}
