@@ -182,8 +182,9 @@ DEGREE = math.radians(1) * 6_371_008.8
     ("Miles,mph,EPSG:4326", "", 0.01 * DEGREE / 1609.344, "so a tick is 120 s"),
     ("mile,mph,4326", 0.011 * DEGREE / 0.3048, 0.011 * DEGREE / 0.3048, "their unit is taken as unknown"),
     ("km,kph,32619", "", 0.01 / 1000, "in the unit 'km'"),
+    ("chains,mph,4326", "", 0.01 * DEGREE, "'chains', which is no known unit"),
     (",,", 0.011 * DEGREE / 0.3048, 0.011 * DEGREE / 0.3048, "as the other lengths are"),
-], ids=["feet", "no lengths", "miles that are feet", "UTM", "no units"])
+], ids=["feet", "no lengths", "miles that are feet", "UTM", "unknown unit", "no units"])
 def test_a_blank_length_has_the_unit_of_the_others(tmp_path, units, given, blank, words):
     (tmp_path / "config.csv").write_text(f"dataset_name,long_length,speed,crs\nTown,{units}\n")
     said = build(tmp_path, PLAIN + "1,-71,42\n2,-71,42.01\n3,-71,42.02\n",

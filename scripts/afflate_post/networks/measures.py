@@ -41,7 +41,7 @@ def fill_lengths(path: Path, links: Sequence[Link], places: Mapping[str, Place],
     if units.length and units.coordinate:
         scale, unit = units.coordinate / units.length, f" in the unit '{units.length_name}'"
     else:
-        scale, unit = 1.0, " in metres" * units.are_degrees
+        scale, unit = 1.0, " in metres" if units.are_degrees else " in the coordinates' unit"
     if ratios and not LEAST_DETOUR <= median(ratios) / scale <= MOST_DETOUR:
         scale, unit = median(ratios), f" times {median(ratios):.3g}, as the other lengths are"
     blank = [(link, apart) for link, apart in zip(links, straight) if math.isnan(link.length)]

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..errors import warn
 from .sheet import Sheet
 
 FOOT, MILE = 0.3048, 1609.344
@@ -42,6 +43,9 @@ def read(path: Path) -> Units:
         return Units()
     length, speed, crs = rows[0]["long_length"], rows[0]["speed"], rows[0]["crs"]
     units = Units(path, length=METRES.get(length), length_name=length, speed=METRES_A_SECOND.get(speed))
+    for name, word, size in ("long_length", length, units.length), ("speed", speed, units.speed):
+        if word and not size:
+            warn(f"{path}: {name} is {word!r}, which is no known unit, so it is ignored")
     if _GEOGRAPHIC.fullmatch(crs):
         units.use_degrees()
     elif named := re.search(r"\+units=(\S+)", crs):
