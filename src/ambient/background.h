@@ -3,6 +3,7 @@
 #define AFF_AMBIENT_BACKGROUND_H
 
 #include "mesh/stencil.h"
+#include "tile/ambient.h"
 #include "tile/model.h"
 
 /** Adds the fields "background" and "background gradient". */

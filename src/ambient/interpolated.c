@@ -9,7 +9,7 @@
 typedef struct interpolation {
     aff_path path;
     aff_stencil_request sums, background;
-    aff_use uses[2];
+    int lanes;
     uint32_t in_order[AFF_BATCH];
 } interpolation;
 
@@ -58,8 +58,7 @@ static void give_blends(void *context, aff_batch *batch, aff_buffer *scratch) {
     const interpolation *self = context;
     workspace *work = (workspace *)scratch->bytes;
     aff_cell_kernels_for(self->path)->feel(batch, work->by_region, work->felt);
-    batch->ambient = work->felt;
-    batch->ambient_index = self->in_order;
+    aff_give_felt(batch, self->lanes, (aff_felt){work->felt, self->in_order});
 }
 
 static aff_status load_background(void *context, const aff_batch *batch, aff_buffer *scratch,
@@ -79,14 +78,14 @@ static void give_with_background(void *context, aff_batch *batch, aff_buffer *sc
     const interpolation *self = context;
     workspace *work = (workspace *)scratch->bytes;
     aff_cell_kernels_for(self->path)->read(batch, &work->reading, work->background);
+    const aff_felt sampled = aff_felt_by(batch, self->lanes);
     for (size_t i = 0; i < batch->count; i++) {
-        work->felt[i] = batch->ambient[batch->ambient_index[i]];
+        work->felt[i] = sampled.values[sampled.index[i]];
         work->felt[i].density += work->background[0][i];
         for (int axis = 0; axis < 3; axis++)
             work->felt[i].gradient[axis] += work->background[1 + axis][i];
     }
-    batch->ambient = work->felt;
-    batch->ambient_index = self->in_order;
+    aff_give_felt(batch, self->lanes, (aff_felt){work->felt, self->in_order});
 }
 
 aff_status aff_interpolated_join(aff_model *model, const aff_settings *settings, aff_error *error) {
@@ -100,18 +99,19 @@ aff_status aff_interpolated_join(aff_model *model, const aff_settings *settings,
     const int sums = aff_model_find_field(model, AFF_SUMS_FIELD);
     *self = (interpolation){.path = model->path,
                             .sums = {sums, AFF_SUM_PARTS, settings->smoothing, 2},
-                            .background = {background.density, 1, 0, 2}};
+                            .background = {background.density, 1, 0, 2},
+                            .lanes = aff_felt_lanes(model)};
     for (uint32_t i = 0; i < AFF_BATCH; i++)
         self->in_order[i] = i;
-    aff_stage stage = {.moment = AFF_TO_SENSE,
-                       .uses = self->uses,
-                       .gives_ambient = true,
-                       .context = self,
-                       .begin_tile = by_region ? describe_tile : load_background,
-                       .apply = by_region ? give_blends : give_with_background};
-    if (by_region)
-        self->uses[stage.use_count++] = (aff_use){AFF_READS_HALO, sums};
-    if (aff_has_background(background))
-        self->uses[stage.use_count++] = (aff_use){AFF_READS_HALO, background.density};
+    const aff_use uses[] = {{AFF_WRITES_LANES, self->lanes},
+                            by_region ? (aff_use){AFF_READS_HALO, sums}
+                                      : (aff_use){AFF_READS_LANES, self->lanes},
+                            {AFF_READS_HALO, background.density}};
+    const aff_stage stage = {.moment = AFF_TO_SENSE,
+                             .uses = uses,
+                             .use_count = aff_has_background(background) ? 3 : 2,
+                             .context = self,
+                             .begin_tile = by_region ? describe_tile : load_background,
+                             .apply = by_region ? give_blends : give_with_background};
     return aff_model_add_stage(model, stage, error);
 }

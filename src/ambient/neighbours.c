@@ -16,7 +16,7 @@ typedef struct sampling {
     bool has_wide_terms; /* a small radius makes terms of more than 24 bits */
     aff_near_kernel *kernel;
     aff_background background;
-    aff_use uses[8];
+    int first_column, lanes; /* a working column for each float of aff_ambient */
     uint32_t in_order[AFF_BATCH];
 } sampling;
 
@@ -136,7 +136,6 @@ typedef struct tile_job {
     const sampling *shapes;
     const aff_batch *batch;
     aff_near near;
-    aff_ambient *ambient; /* by slot */
 } tile_job;
 
 /* In the order of the sources, so that those round a region stay in the L1 cache. */
@@ -149,39 +148,50 @@ static void sample_part(void *context, aff_own_part part, int worker) {
     for (uint32_t z = 0; z < tile->box.extent[2]; z++)
         for (uint32_t y = 0; y < tile->box.extent[1]; y++) {
             const aff_own_row row = aff_vicinity_own_row(vicinity, tile, slots, part, y, z);
-            for (uint32_t i = 0; i < row.count; i++)
-                job.ambient[row.slots[i]] = sample(job.shapes, vicinity, &job.near,
-                                                   &job.near.sources[row.first + i], job.batch->weight_scale);
+            for (uint32_t i = 0; i < row.count; i++) {
+                const aff_ambient felt = sample(job.shapes, vicinity, &job.near,
+                                                &job.near.sources[row.first + i], job.batch->weight_scale);
+                float *results = (float *)aff_tile_column(tile, job.shapes->first_column) + row.slots[i];
+                for (size_t k = 0; k < AFF_AMBIENT_FLOATS; k++)
+                    results[k * tile->capacity] = ((const float *)&felt)[k];
+            }
         }
 }
 
-/* The results start `scratch`. */
 static aff_status sample_tile(void *context, const aff_batch *batch, aff_buffer *scratch, aff_error *error) {
     const sampling *shapes = context;
     const aff_vicinity *vicinity = batch->vicinity;
-    const aff_tile *tile = batch->tile;
-    const size_t results = (size_t)tile->count + AFF_TILE_PADDING;
-    aff_ambient *ambient = aff_buffer_scratch(scratch, results * sizeof *ambient +
-                                                           ROUGH_ARRAYS * vicinity->stride * sizeof(float) +
-                                                           vicinity->count * sizeof(aff_source));
-    if (!ambient)
+    float *rough = aff_buffer_scratch(scratch, ROUGH_ARRAYS * vicinity->stride * sizeof(float) +
+                                                   vicinity->count * sizeof(aff_source));
+    if (!rough)
         return aff_out_of_memory(error, "neighbours");
-    float *rough = (float *)(ambient + results);
     const aff_near near = {(aff_source *)(rough + ROUGH_ARRAYS * vicinity->stride),
                            {rough, rough + vicinity->stride, rough + 2 * vicinity->stride},
                            rough + 3 * vicinity->stride};
     lay_out_sources(shapes, batch, &near);
-    aff_share_tile(batch, sample_part, &(tile_job){shapes, batch, near, ambient});
+    aff_share_tile(batch, sample_part, &(tile_job){shapes, batch, near});
     return AFF_OK;
 }
 
-static void give_by_slot(void *context, aff_batch *batch, aff_buffer *scratch) {
+static aff_status make_room(void *context, const aff_batch *batch, aff_buffer *scratch, aff_error *error) {
+    (void)context, (void)batch;
+    return aff_buffer_scratch(scratch, (AFF_BATCH + AFF_TILE_PADDING) * sizeof(aff_ambient))
+               ? AFF_OK
+               : aff_out_of_memory(error, "neighbours");
+}
+
+static void give_samples(void *context, aff_batch *batch, aff_buffer *scratch) {
     const sampling *shapes = context;
-    aff_ambient *ambient = (aff_ambient *)scratch->bytes + batch->first;
+    aff_ambient *felt = (aff_ambient *)scratch->bytes;
+    for (int k = 0; k < AFF_AMBIENT_FLOATS; k++) {
+        const float *samples =
+            (const float *)aff_tile_column(batch->tile, shapes->first_column + k) + batch->first;
+        for (uint32_t i = 0, count = batch->count; i < count; i++)
+            ((float *)&felt[i])[k] = samples[i];
+    }
     for (uint32_t i = 0; aff_has_background(shapes->background) && i < batch->count; i++)
-        aff_background_add(shapes->background, batch->fields, batch->region[i], &ambient[i]);
-    batch->ambient = ambient;
-    batch->ambient_index = shapes->in_order;
+        aff_background_add(shapes->background, batch->fields, batch->region[i], &felt[i]);
+    aff_give_felt(batch, shapes->lanes, (aff_felt){felt, shapes->in_order});
 }
 
 static void shape_kernels(sampling *shapes, const aff_settings *settings) {
@@ -200,6 +210,36 @@ static void shape_kernels(sampling *shapes, const aff_settings *settings) {
     }
 }
 
+static aff_status add_sampling(aff_model *model, sampling *shapes, aff_error *error) {
+    aff_use uses[AFF_BASE_COLUMNS + AFF_AMBIENT_FLOATS];
+    aff_stage stage = {.moment = AFF_TO_SENSE, .uses = uses, .context = shapes, .begin_tile = sample_tile};
+    for (int column = AFF_COLUMN_HEADING; column < AFF_BASE_COLUMNS; column++)
+        if (column != AFF_COLUMN_SPEED)
+            uses[stage.use_count++] = (aff_use){AFF_SEES_COLUMN, column};
+    for (int k = 0; k < AFF_AMBIENT_FLOATS; k++) {
+        uses[stage.use_count++] = (aff_use){AFF_WRITES_COLUMN, model->layout.count};
+        AFF_TRY(aff_layout_add(&model->layout, "(sample)", AFF_F32, false, error));
+    }
+    return aff_model_add_stage(model, stage, error);
+}
+
+static aff_status add_giving(aff_model *model, sampling *shapes, aff_error *error) {
+    aff_use uses[AFF_AMBIENT_FLOATS + 3] = {{AFF_WRITES_LANES, shapes->lanes}};
+    aff_stage stage = {.moment = AFF_TO_SENSE,
+                       .uses = uses,
+                       .use_count = 1,
+                       .context = shapes,
+                       .begin_tile = make_room,
+                       .apply = give_samples};
+    for (int k = 0; k < AFF_AMBIENT_FLOATS; k++)
+        uses[stage.use_count++] = (aff_use){AFF_READS_COLUMN, shapes->first_column + k};
+    if (aff_has_background(shapes->background)) {
+        uses[stage.use_count++] = (aff_use){AFF_READS_FIELD, shapes->background.density};
+        uses[stage.use_count++] = (aff_use){AFF_READS_FIELD, shapes->background.gradient};
+    }
+    return aff_model_add_stage(model, stage, error);
+}
+
 aff_status aff_neighbours_join(aff_model *model, const aff_settings *settings, aff_error *error) {
     static aff_near_kernel *const kernels[AFF_PATHS] = AFF_BY_PATH(sum_near, aff_sum_near);
     if (settings->sampling != AFF_SAMPLE_NEIGHBOURS)
@@ -212,24 +252,11 @@ aff_status aff_neighbours_join(aff_model *model, const aff_settings *settings, a
         aff_interpolates(settings) ? (aff_background){-1, -1} : aff_background_in(model);
     *shapes = (sampling){.kernel = kernels[model->path],
                          .background = background,
-                         .uses = {{AFF_SEES_COLUMN, AFF_COLUMN_HEADING},
-                                  {AFF_SEES_COLUMN, AFF_COLUMN_HEADING + 1},
-                                  {AFF_SEES_COLUMN, AFF_COLUMN_HEADING + 2},
-                                  {AFF_SEES_COLUMN, AFF_COLUMN_WEIGHT},
-                                  {AFF_SEES_COLUMN, AFF_COLUMN_PTA},
-                                  {AFF_SEES_COLUMN, AFF_COLUMN_POPULATION},
-                                  {AFF_READS_FIELD, background.density},
-                                  {AFF_READS_FIELD, background.gradient}}};
+                         .first_column = model->layout.count,
+                         .lanes = aff_felt_lanes(model)};
     shape_kernels(shapes, settings);
     for (uint32_t i = 0; i < AFF_BATCH; i++)
         shapes->in_order[i] = i;
-    const aff_stage stage = {.moment = AFF_TO_SENSE,
-                             .uses = shapes->uses,
-                             .use_count =
-                                 AFF_COUNT_OF(shapes->uses) - (aff_has_background(background) ? 0 : 2),
-                             .gives_ambient = true,
-                             .context = shapes,
-                             .begin_tile = sample_tile,
-                             .apply = give_by_slot};
-    return aff_model_add_stage(model, stage, error);
+    AFF_TRY(add_sampling(model, shapes, error));
+    return add_giving(model, shapes, error);
 }

@@ -2,6 +2,7 @@
 #ifndef AFF_AMBIENT_NEIGHBOURS_H
 #define AFF_AMBIENT_NEIGHBOURS_H
 
+#include "tile/ambient.h"
 #include "tile/model.h"
 
 /** Adds the stage that gives the ambient values, if the run samples neighbours. */

@@ -22,7 +22,7 @@ typedef struct smoothed {
     int smoothing;
     aff_background background;
     aff_field_input inputs[3];
-    aff_use use;
+    int field, lanes;
 } smoothed;
 
 /* On a thin tile the last pass of the filter is made only round the regions that hold afflates. */
@@ -67,8 +67,8 @@ static aff_status derive(const aff_field_work *work, aff_error *error) {
 static void give_by_region(void *context, aff_batch *batch, aff_buffer *scratch) {
     (void)scratch;
     const smoothed *self = context;
-    batch->ambient = (const aff_ambient *)batch->fields[self->use.index];
-    batch->ambient_index = batch->region;
+    aff_give_felt(batch, self->lanes,
+                  (aff_felt){(const aff_ambient *)batch->fields[self->field], batch->region});
 }
 
 aff_status aff_smoothed_join(aff_model *model, const aff_settings *settings, aff_error *error) {
@@ -78,7 +78,8 @@ aff_status aff_smoothed_join(aff_model *model, const aff_settings *settings, aff
                             .inputs = {{aff_model_find_field(model, AFF_SUMS_FIELD), AFF_WITH_HALO},
                                        {background.density, AFF_OWN_REGIONS},
                                        {background.gradient, AFF_OWN_REGIONS}},
-                            .use = {AFF_READS_FIELD, model->field_count}};
+                            .field = model->field_count,
+                            .lanes = aff_felt_lanes(model)};
     smoothed *self = aff_model_copy(model, &parts, sizeof parts);
     if (!self)
         return aff_out_of_memory(error, "the fields");
@@ -92,10 +93,10 @@ aff_status aff_smoothed_join(aff_model *model, const aff_settings *settings, aff
                                     .meshes = meshes,
                                     .mesh_count = AFF_COUNT_OF(meshes)};
     AFF_TRY(aff_model_add_field(model, field, error));
+    const aff_use uses[] = {{AFF_READS_FIELD, self->field}, {AFF_WRITES_LANES, self->lanes}};
     const aff_stage stage = {.moment = AFF_TO_SENSE,
-                             .uses = &self->use,
-                             .use_count = 1,
-                             .gives_ambient = true,
+                             .uses = uses,
+                             .use_count = AFF_COUNT_OF(uses),
                              .context = self,
                              .apply = give_by_region};
     bool is_given = settings->sampling == AFF_SAMPLE_REGION && !aff_interpolates(settings);

@@ -3,6 +3,7 @@
 #define AFF_AMBIENT_SMOOTHED_H
 
 #include "mesh/stencil.h"
+#include "tile/ambient.h"
 #include "tile/model.h"
 
 /** Adds the field "ambient", of aff_ambient, and with `nearest` region sampling the stage that gives it. */

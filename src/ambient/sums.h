@@ -3,6 +3,7 @@
 #ifndef AFF_AMBIENT_SUMS_H
 #define AFF_AMBIENT_SUMS_H
 
+#include "tile/ambient.h"
 #include "tile/model.h"
 
 #define AFF_SUMS_FIELD "region sums"

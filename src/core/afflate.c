@@ -50,14 +50,15 @@ aff_status aff_layout_add(aff_layout *layout, const char *name, aff_type type, b
     aff_column *columns = copy_columns(layout);
     if (!columns)
         return aff_out_of_memory(error, "the columns");
-    const aff_column *last = &columns[count - 1];
-    size_t size = aff_type_size(type);
+    const size_t size = aff_type_size(type);
     /* Not in the record's padding, which an assignment of aff_afflate may overwrite. */
-    size_t end = count == AFF_BASE_COLUMNS ? sizeof(aff_afflate) : last->offset + aff_type_size(last->type);
-    size_t offset = round_up(end, size);
+    size_t end = sizeof(aff_afflate);
+    for (const aff_column *column = columns + AFF_BASE_COLUMNS; column < columns + count; column++)
+        end = column->is_state ? column->offset + aff_type_size(column->type) : end;
+    const size_t offset = is_state ? round_up(end, size) : 0;
     columns[count] = (aff_column){name, type, offset, aff_layout_bytes(layout), is_state, false};
     aff_layout_free(layout);
-    *layout = (aff_layout){count + 1, round_up(offset + size, 8), columns};
+    *layout = (aff_layout){count + 1, round_up(is_state ? offset + size : end, 8), columns};
     return AFF_OK;
 }
 

@@ -41,9 +41,9 @@ static inline bool aff_is_position(int column) {
 typedef struct aff_column {
     const char *name; /* its path under particles/afflates/ */
     aff_type type;
-    size_t offset; /* in a record */
+    size_t offset; /* in a record, if it is state */
     size_t before; /* the sizes of the earlier columns' values, added up */
-    bool is_state; /* false for a working flag, which is in neither snapshots nor the digest */
+    bool is_state; /* false for a working column, which is in no record, and so stays in its tile */
     bool is_seen;  /* by the neighbours, so that it is among the sources */
 } aff_column;
 

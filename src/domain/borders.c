@@ -35,8 +35,8 @@ void aff_borders_destroy(aff_borders *borders) {
     free(borders->is_border);
     aff_directory_free(&borders->directory);
     aff_exchange_free(&borders->needs);
-    aff_exchange_free(&borders->halo_post);
-    aff_exchange_free(&borders->migrant_post);
+    for (int post = 0; post < AFF_POSTS; post++)
+        aff_exchange_free(&borders->posts[post]);
     free(borders);
 }
 
@@ -110,10 +110,11 @@ static bool make_ghosts(const aff_domain *domain, const aff_need *needs, size_t 
                           needs[i].tile, NULL) != AFF_OK)
             return false;
         aff_parcel *parcel = aff_exchange_parcel(&borders->needs, ghost->owner);
-        if (!parcel || !aff_buffer_append(&parcel->out, &needs[i], sizeof needs[i]) ||
-            !aff_exchange_parcel(&borders->halo_post, ghost->owner) ||
-            !aff_exchange_parcel(&borders->migrant_post, ghost->owner))
+        if (!parcel || !aff_buffer_append(&parcel->out, &needs[i], sizeof needs[i]))
             return false;
+        for (int post = 0; post < AFF_POSTS; post++)
+            if (!aff_exchange_parcel(&borders->posts[post], ghost->owner))
+                return false;
     }
     return true;
 }

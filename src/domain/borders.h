@@ -22,13 +22,16 @@ typedef struct aff_ghost_tile {
     aff_tile tile;
 } aff_ghost_tile;
 
+/** What peers exchange in a tick. Each has buffers of its own, since packets are read where they arrive. */
+typedef enum aff_post { AFF_HALO_POST, AFF_MIGRANT_POST, AFF_CHILD_POST, AFF_POSTS } aff_post;
+
 typedef struct aff_borders {
     aff_directory directory; /* of the rank's own tiles and the ghosts */
     bool *is_border;         /* by tile: its halo reaches a ghost */
     aff_ghost_tile *ghosts;  /* in order of tile, and so of owner */
     size_t ghost_count;
     aff_exchange needs; /* `in` lists what each peer needs of us; every exchange here has the same peers */
-    aff_exchange halo_post, migrant_post;
+    aff_exchange posts[AFF_POSTS];
 } aff_borders;
 
 /** Collective. Replaces domain->borders, and wakes the tiles that have work. `status` is this rank's

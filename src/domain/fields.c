@@ -285,7 +285,8 @@ aff_status aff_fields_prepare_wanted(aff_domain *domain, aff_error *error) {
     return refresh(domain, &domain->sources, AFF_WITH_HALO, freeze_sources, -1, error);
 }
 
-aff_status aff_fields_sense(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error) {
+aff_status aff_fields_sense(const aff_domain *domain, size_t index, bool sees, aff_worker *worker,
+                            aff_error *error) {
     const aff_model *model = domain->model;
     const bool is_empty = domain->tiles[index].count == 0;
     for (int field = 0; field < model->field_count; field++) {
@@ -301,7 +302,7 @@ aff_status aff_fields_sense(const aff_domain *domain, size_t index, aff_worker *
     if (!model->wants_halo || is_empty)
         return AFF_OK;
     worker->halo = aff_worker_halo(domain, worker, &domain->tiles[index], &domain->tiles[index]);
-    if (!model->wants_sources)
+    if (!sees)
         return AFF_OK;
     return aff_vicinity_kernel_for(domain->path)(&worker->vicinity, &domain->tiles[index], worker->halo,
                                                  &worker->vicinity_storage, error);

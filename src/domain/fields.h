@@ -43,7 +43,8 @@ aff_status aff_fields_prepare_wanted(aff_domain *domain, aff_error *error);
 
 /** Sets worker->fields for the regions that hold afflates, worker->halo and worker->vicinity, as far as
  * stages want them. */
-aff_status aff_fields_sense(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error);
+aff_status aff_fields_sense(const aff_domain *domain, size_t index, bool sees, aff_worker *worker,
+                            aff_error *error);
 
 /** After sensing, works out the evolving fields' next values. */
 aff_status aff_fields_evolve(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error);

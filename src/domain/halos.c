@@ -210,22 +210,22 @@ aff_status aff_halos_send(aff_domain *domain, aff_status status, aff_error *erro
     if (!sends_any(domain))
         return status;
     aff_borders *borders = domain->borders;
-    for (size_t i = 0; i < borders->halo_post.count && status == AFF_OK; i++) {
-        aff_buffer *message = &borders->halo_post.parcels[i].out;
+    for (size_t i = 0; i < borders->posts[AFF_HALO_POST].count && status == AFF_OK; i++) {
+        aff_buffer *message = &borders->posts[AFF_HALO_POST].parcels[i].out;
         if (!pack(domain, &borders->needs.parcels[i].in, message)) {
             message->size = 0;
             status = aff_out_of_memory(error, "halos");
         }
     }
-    aff_exchange_start(domain->ranks, &borders->halo_post);
+    aff_exchange_start(domain->ranks, &borders->posts[AFF_HALO_POST]);
     return status;
 }
 
 static aff_status fill_ghosts(const aff_domain *domain, aff_error *error) {
     const aff_borders *borders = domain->borders;
     aff_ghost_tile *ghost = borders->ghosts;
-    for (size_t i = 0; i < borders->halo_post.count; i++) {
-        const aff_parcel *parcel = &borders->halo_post.parcels[i];
+    for (size_t i = 0; i < borders->posts[AFF_HALO_POST].count; i++) {
+        const aff_parcel *parcel = &borders->posts[AFF_HALO_POST].parcels[i];
         const char *message = parcel->in.bytes;
         for (; ghost < borders->ghosts + borders->ghost_count && ghost->owner == parcel->peer; ghost++) {
             /* A peer that has failed sends nothing, and says why when the ranks agree. */
@@ -242,8 +242,8 @@ static aff_status fill_ghosts(const aff_domain *domain, aff_error *error) {
 aff_status aff_halos_receive(aff_domain *domain, aff_status status, aff_error *error) {
     if (!sends_any(domain))
         return status;
-    aff_status received =
-        aff_exchange_finish(domain->ranks, &domain->borders->halo_post, status == AFF_OK ? error : NULL);
+    aff_status received = aff_exchange_finish(domain->ranks, &domain->borders->posts[AFF_HALO_POST],
+                                              status == AFF_OK ? error : NULL);
     if (status == AFF_OK)
         status = received == AFF_OK ? fill_ghosts(domain, error) : received;
     domain->sources.is_sent = false;

@@ -11,7 +11,7 @@ static size_t packet_size(const aff_domain *domain, uint64_t count) {
     return sizeof(aff_packet) + count * domain->layout.record_size;
 }
 
-static void post(const aff_domain *domain, aff_tile *tile, aff_packet *packet) {
+static void post_to(const aff_domain *domain, aff_tile *tile, aff_packet *packet) {
     aff_tile_post(tile, packet);
     aff_wake(domain, tile);
 }
@@ -20,19 +20,19 @@ void aff_migrants_hand_on(const aff_domain *domain, const aff_tile *tile,
                           aff_packet *const packets[AFF_DIRECTIONS]) {
     for (int direction = 0; direction < AFF_DIRECTIONS; direction++)
         if (packets[direction])
-            post(domain, aff_borders_adjacent(domain, tile, direction), packets[direction]);
+            post_to(domain, aff_borders_adjacent(domain, tile, direction), packets[direction]);
 }
 
 void aff_migrants_post(const aff_domain *domain, aff_buffer *message) {
     for (size_t offset = 0; offset < message->size;) {
         aff_packet *packet = (aff_packet *)(message->bytes + offset);
-        post(domain, aff_domain_own_tile(domain, packet->tile), packet);
+        post_to(domain, aff_domain_own_tile(domain, packet->tile), packet);
         offset += packet_size(domain, packet->count);
     }
 }
 
-static bool pack_ghost(const aff_domain *domain, aff_ghost_tile *ghost) {
-    aff_buffer *message = &aff_exchange_parcel(&domain->borders->migrant_post, ghost->owner)->out;
+static bool pack_ghost(const aff_domain *domain, aff_post post, aff_ghost_tile *ghost) {
+    aff_buffer *message = &aff_exchange_parcel(&domain->borders->posts[post], ghost->owner)->out;
     while (ghost->tile.arrivals) {
         aff_packet *packet = ghost->tile.arrivals;
         ghost->tile.arrivals = packet->next;
@@ -43,17 +43,18 @@ static bool pack_ghost(const aff_domain *domain, aff_ghost_tile *ghost) {
     return true;
 }
 
-aff_status aff_migrants_send(const aff_domain *domain, aff_status status, aff_error *error) {
+aff_status aff_migrants_send(const aff_domain *domain, aff_post post, aff_status status, aff_error *error) {
     aff_borders *borders = domain->borders;
     for (size_t i = 0; i < borders->ghost_count && status == AFF_OK; i++)
-        if (!pack_ghost(domain, &borders->ghosts[i]))
+        if (!pack_ghost(domain, post, &borders->ghosts[i]))
             status = aff_out_of_memory(error, "migrants");
-    aff_exchange_start(domain->ranks, &borders->migrant_post);
+    aff_exchange_start(domain->ranks, &borders->posts[post]);
     return status;
 }
 
-aff_status aff_migrants_receive(const aff_domain *domain, aff_status status, aff_error *error) {
-    aff_exchange *exchange = &domain->borders->migrant_post;
+aff_status aff_migrants_receive(const aff_domain *domain, aff_post post, aff_status status,
+                                aff_error *error) {
+    aff_exchange *exchange = &domain->borders->posts[post];
     aff_status received = aff_exchange_finish(domain->ranks, exchange, status == AFF_OK ? error : NULL);
     AFF_TRY(status);
     AFF_TRY(received);

@@ -2,8 +2,7 @@
 #ifndef AFF_DOMAIN_MIGRANTS_H
 #define AFF_DOMAIN_MIGRANTS_H
 
-#include "domain/domain.h"
-#include "ranks/exchange.h"
+#include "domain/borders.h"
 
 /** Posts a tile's packets, one or NULL for each direction, to the tiles and ghosts round it. */
 void aff_migrants_hand_on(const aff_domain *domain, const aff_tile *tile,
@@ -13,8 +12,8 @@ void aff_migrants_hand_on(const aff_domain *domain, const aff_tile *tile,
  * Sends what was posted to ghosts, and posts what comes in. Every rank calls both halves, whatever its
  * `status` so far, and gets back a status of its own to agree on afterwards.
  */
-aff_status aff_migrants_send(const aff_domain *domain, aff_status status, aff_error *error);
-aff_status aff_migrants_receive(const aff_domain *domain, aff_status status, aff_error *error);
+aff_status aff_migrants_send(const aff_domain *domain, aff_post post, aff_status status, aff_error *error);
+aff_status aff_migrants_receive(const aff_domain *domain, aff_post post, aff_status status, aff_error *error);
 
 /**
  * Collective, before the first tick. Hands records (layout.record_size bytes each, inside the space) from any

@@ -3,7 +3,7 @@
 #include "domain/awake.h"
 #include "domain/census.h"
 #include "domain/faults.h"
-#include "tile/formula_state.h"
+#include "tile/binder.h"
 
 #include <math.h>
 #include <omp.h>
@@ -17,14 +17,9 @@ static void observe_batch(const aff_domain *domain, const aff_tile *tile, aff_sl
     const aff_formula_state *state = domain->model->formula_state;
     const aff_program *program = state->formulas->observe;
     const uint32_t count = AFF_MIN(tile->count - first, AFF_BATCH);
-    aff_lanes spares[AFF_BASE_COLUMNS];
-    const float *inputs[AFF_FORMULA_MAX_INPUTS];
-    for (size_t i = 0; i < program->input_count; i++) {
-        int column = aff_formula_column(state, program->inputs[i].quantity, program->inputs[i].index);
-        inputs[i] = aff_formula_floats(tile, column, first, count, &spares[column % AFF_BASE_COLUMNS]);
-    }
-    const float *const *outputs = aff_evaluator_run(
-        aff_formula_evaluator(state, omp_get_thread_num(), domain->tick), program, inputs, NULL, count);
+    const float *const *outputs = aff_formula_run(
+        state, program,
+        &(aff_subjects){count, domain->tick, omp_get_thread_num(), .tile = tile, .first = first});
     for (size_t i = 0; i < program->output_count; i++) {
         if (kernels[domain->path](outputs[i], tile->afflates.population + first, count, population_count,
                                   totals + i * population_count))

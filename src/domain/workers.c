@@ -109,10 +109,8 @@ static aff_status work_through(const aff_domain *domain, queue *list, aff_worker
         size_t next = is_heavy ? list->count : claim(list);
         worker->upcoming = next < list->count ? &domain->tiles[list->tiles[next]] : NULL;
         aff_lookahead_clear(&worker->ahead);
-        if (list->has_messages && worker->number == 0) {
-            aff_exchange_advance(domain->ranks, &domain->borders->migrant_post);
-            aff_exchange_advance(domain->ranks, &domain->borders->halo_post);
-        }
+        for (int post = 0; list->has_messages && worker->number == 0 && post < AFF_POSTS; post++)
+            aff_exchange_advance(domain->ranks, &domain->borders->posts[post]);
         AFF_TRY(work(context, list->tiles[place], worker, error));
         place = is_heavy ? claim(list) : next;
     }

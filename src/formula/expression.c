@@ -260,8 +260,19 @@ static aff_status parse(parser *self, precedence loosest, aff_term *term) {
     }
 }
 
+static aff_status take_value(aff_compiler *compiler, aff_definition *definition) {
+    const aff_formula_source *source = definition->source;
+    aff_term *term = &definition->term;
+    definition->formula->type = term->type = source->is_vector ? AFF_FORMULA_VECTOR : AFF_FORMULA_NUMBER;
+    for (int axis = 0; axis < aff_width_of(compiler, term->type); axis++)
+        term->nodes[axis] = aff_dag_constant(compiler->dag, source->value[axis]);
+    return compiler->dag->has_failed ? aff_out_of_memory(compiler->error, "the formulas") : AFF_OK;
+}
+
 aff_status aff_expression_compile(aff_compiler *compiler, aff_definition *definition) {
     compiler->current = definition;
+    if (definition->source->value)
+        return take_value(compiler, definition);
     const aff_formula_span formula = definition->source->formula;
     char *text = NULL;
     size_t size = 0;

@@ -59,6 +59,10 @@ typedef struct aff_formula_source {
     size_t line;
     const char *text; /* from that line's first column, with a NUL somewhere after the formula */
     aff_formula_span name, formula; /* within the text */
+    /* In place of a formula, which is then empty: a value that is known, with one number or one for each
+     * axis. */
+    const double *value;
+    bool is_vector;
 } aff_formula_source;
 
 typedef struct aff_formula_source_section {

@@ -7,6 +7,7 @@
 #define AFF_MESH_CELLS_H
 
 #include "mesh/stencil.h"
+#include "tile/ambient.h"
 
 /** A block that holds a tile and at least its guard regions. */
 typedef struct aff_cell_layout {

@@ -3,7 +3,8 @@
 #include "mesh/evolving.h"
 
 #include "mesh/wall_field.h"
-#include "tile/formula_state.h"
+#include "tile/ambient.h"
+#include "tile/binder.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -29,8 +30,8 @@ static inline uint32_t coordinate(const aff_tile *tile, int axis, uint32_t regio
 }
 
 // NOLINTBEGIN(clang-analyzer-core.NullDereference): check_start has no fields, but a start reads none
-static const float *find_input(const aff_field_work *work, const aff_program_input *input, uint32_t first,
-                               uint32_t count, aff_lanes spares[SPARE_LANES]) {
+static const float *find_lane(const aff_field_work *work, const aff_program_input *input, uint32_t first,
+                              uint32_t count, aff_lanes spares[SPARE_LANES]) {
     const evolving *self = work->field->context;
     if (input->quantity == AFF_QUANTITY_FIELD)
         return work->fields[self->indices[input->index]] + first;
@@ -61,11 +62,13 @@ static const float *evaluate(const aff_field_work *work, const aff_program *prog
         return zeros;
     const evolving *self = work->field->context;
     aff_lanes spares[SPARE_LANES];
-    const float *inputs[AFF_FORMULA_MAX_INPUTS];
-    for (size_t i = 0; i < program->input_count; i++)
-        inputs[i] = find_input(work, &program->inputs[i], first, batch_size(work), spares);
-    return aff_evaluator_run(aff_formula_evaluator(self->state, work->worker, work->tick), program, inputs,
-                             NULL, batch_size(work))[0];
+    const void *lanes[AFF_MOST_LANES];
+    for (const aff_program_input *input = program->inputs; input < program->inputs + program->input_count;
+         input++)
+        lanes[aff_formula_lane(self->state, *input)] =
+            find_lane(work, input, first, batch_size(work), spares);
+    const aff_subjects regions = {batch_size(work), work->tick, work->worker, .lanes = lanes};
+    return aff_formula_run(self->state, program, &regions)[0];
 }
 
 /* Notes the first of the tile's regions whose value is not finite. */

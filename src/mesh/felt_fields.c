@@ -3,6 +3,7 @@
 #include "mesh/cells.h"
 #include "mesh/deposit.h"
 #include "mesh/formula_fields.h"
+#include "tile/formula_state.h"
 
 typedef struct felt_field {
     int number; /* among the formulas' fields */
@@ -15,7 +16,9 @@ typedef struct feeling {
     bool is_linear;
     size_t count;
     felt_field fields[AFF_FORMULA_MAX_FIELDS];
-    aff_use uses[AFF_FORMULA_MAX_FIELDS]; /* one for each; with no halo, a member reads its region's value */
+    /* One for each, and then the two for lanes. With no halo, a member reads its region's value. */
+    aff_use uses[AFF_FORMULA_MAX_FIELDS + 2];
+    int value_lanes, gradient_lanes;
 } feeling;
 
 /* It starts a worker's scratch, and the stencils follow the lanes. */
@@ -50,7 +53,11 @@ static void give_lanes(void *context, aff_batch *batch, aff_buffer *scratch) {
     const feeling *self = context;
     workspace *work = (workspace *)scratch->bytes;
     for (size_t i = 0; i < self->count; i++) {
-        float(*lanes)[AFF_BATCH] = work->lanes[self->fields[i].number];
+        const int number = self->fields[i].number;
+        float(*lanes)[AFF_BATCH] = work->lanes[number];
+        batch->lanes[self->value_lanes + number] = lanes[0];
+        for (int axis = 0; axis < 3; axis++)
+            batch->lanes[self->gradient_lanes + 3 * number + axis] = lanes[1 + axis];
         if (self->uses[i].kind == AFF_READS_HALO) {
             aff_cell_kernels_for(self->path)->read(batch, &work->readings[i], lanes);
             continue;
@@ -59,7 +66,6 @@ static void give_lanes(void *context, aff_batch *batch, aff_buffer *scratch) {
         for (size_t member = 0; member < batch->count; member++)
             lanes[0][member] = values[batch->region[member]];
     }
-    batch->field_lanes = (const float(*)[4][AFF_BATCH])work->lanes;
 }
 
 static bool is_read(const aff_settings *settings, aff_quantity quantity, int number) {
@@ -92,12 +98,16 @@ aff_status aff_felt_fields_join(aff_model *model, const aff_settings *settings, 
     }
     if (parts.count == 0)
         return AFF_OK;
+    parts.value_lanes = aff_formula_lanes(model, AFF_QUANTITY_FIELD);
+    parts.gradient_lanes = aff_formula_lanes(model, AFF_QUANTITY_FIELD_GRADIENT);
+    parts.uses[parts.count] = (aff_use){AFF_WRITES_LANES, parts.value_lanes};
+    parts.uses[parts.count + 1] = (aff_use){AFF_WRITES_LANES, parts.gradient_lanes};
     feeling *self = aff_model_copy(model, &parts, sizeof parts);
     if (!self)
         return aff_out_of_memory(error, "the fields");
-    const aff_stage stage = {.moment = AFF_TO_UPDATE,
+    const aff_stage stage = {.moment = AFF_TO_SENSE,
                              .uses = self->uses,
-                             .use_count = self->count,
+                             .use_count = self->count + 2,
                              .context = self,
                              .begin_tile = load_tile,
                              .apply = give_lanes};

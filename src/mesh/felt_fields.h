@@ -1,4 +1,4 @@
-/* Giving the rules what they read of each [field.NAME]: batch->field_lanes. */
+/* Giving the rules what they read of each [field.NAME], as lanes. */
 #ifndef AFF_MESH_FELT_FIELDS_H
 #define AFF_MESH_FELT_FIELDS_H
 

@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "mesh/deposit.h"
 #include "mesh/evolving.h"
-#include "tile/formula_state.h"
+#include "tile/binder.h"
 
 #include <math.h>
 
@@ -17,21 +17,15 @@ typedef struct formula_sum {
     const aff_program *program;
 } formula_sum;
 
-/* Returns the largest size among the terms, or a NaN if there is one. `spares` has lanes for each input. */
-static float evaluate_terms(const aff_field_work *work, aff_lanes *spares, float *terms) {
+/* Returns the largest size among the terms, or a NaN if there is one. */
+static float evaluate_terms(const aff_field_work *work, float *terms) {
     const formula_sum *self = work->field->context;
-    aff_evaluator *evaluator = aff_formula_evaluator(self->state, work->worker, work->tick);
     const aff_tile *tile = work->tile;
     for (aff_slot first = 0; first < tile->count; first += AFF_BATCH) {
-        const uint32_t count = AFF_MIN(tile->count - first, AFF_BATCH);
-        const float *inputs[AFF_FORMULA_MAX_INPUTS];
-        for (size_t i = 0; i < self->program->input_count; i++) {
-            const aff_program_input *input = &self->program->inputs[i];
-            int column = aff_formula_column(self->state, input->quantity, input->index);
-            inputs[i] = aff_formula_floats(tile, column, first, count, &spares[i]);
-        }
-        memcpy(terms + first, aff_evaluator_run(evaluator, self->program, inputs, NULL, count)[0],
-               count * sizeof *terms);
+        const aff_subjects batch = {AFF_MIN(tile->count - first, AFF_BATCH), work->tick, work->worker,
+                                    .tile = tile, .first = first};
+        memcpy(terms + first, aff_formula_run(self->state, self->program, &batch)[0],
+               batch.count * sizeof *terms);
     }
     /* Sizes are in the order of their bits, with NaNs last. */
     int32_t largest_bits = 0;
@@ -74,15 +68,11 @@ static void check_chain(const aff_field_work *work, uint32_t region, float *term
 }
 
 static aff_status sum_terms(const aff_field_work *work, aff_error *error) {
-    const formula_sum *self = work->field->context;
     const aff_tile *tile = work->tile;
-    const size_t inputs = self->program->input_count;
-    aff_lanes *spares =
-        aff_buffer_scratch(work->scratch, inputs * sizeof *spares + (tile->count + 1) * sizeof(float));
-    if (!spares)
+    float *terms = aff_buffer_scratch(work->scratch, (tile->count + 1) * sizeof *terms);
+    if (!terms)
         return aff_out_of_memory(error, "the fields");
-    float *terms = (float *)(spares + inputs);
-    const float largest = evaluate_terms(work, spares, terms);
+    const float largest = evaluate_terms(work, terms);
     const bool are_all_safe = largest * (float)tile->count <= MOST_SIZE;
     for (uint32_t region = 0; !are_all_safe && region < tile->links.regions; region++)
         if (!(largest * (float)tile->links.region_count[region] <= MOST_SIZE))

@@ -5,6 +5,7 @@
 #include "mesh/stencil.h"
 
 #include "simd/lists.h"
+#include "tile/ambient.h"
 
 /* Places along an axis that are side by side in one tile. `place` counts from the block's corner. */
 typedef struct run {

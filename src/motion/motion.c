@@ -14,18 +14,19 @@ void aff_mover_free(aff_mover *mover) {
     aff_error_clear(&mover->fault.error);
 }
 
-aff_status aff_motion_begin_tile(const aff_model *model, aff_moment last, aff_mover *mover, aff_batch *batch,
-                                 aff_error *error) {
+aff_status aff_motion_begin_tile(const aff_model *model, const aff_pass *pass, aff_mover *mover,
+                                 aff_batch *batch, aff_error *error) {
     while (mover->scratches.size < (size_t)model->stage_count * sizeof(aff_buffer))
         if (!aff_buffer_append(&mover->scratches, &(aff_buffer){0}, sizeof(aff_buffer)))
             return aff_out_of_memory(error, "the stages");
     batch->fault = &mover->fault;
     batch->travel = mover->travel;
     batch->children = &mover->children;
-    for (int i = 0; i < model->stage_count && model->stages[i].moment <= last; i++) {
-        const aff_stage *stage = &model->stages[i];
-        if (stage->is_active && stage->begin_tile)
-            AFF_TRY(stage->begin_tile(stage->context, batch, scratch_of(mover, i), error));
+    mover->pass = pass;
+    for (const int *index = pass->stages.at; index < pass->stages.at + pass->stages.count; index++) {
+        const aff_stage *stage = &model->stages[*index];
+        if (stage->begin_tile)
+            AFF_TRY(stage->begin_tile(stage->context, batch, scratch_of(mover, *index), error));
     }
     return AFF_OK;
 }
@@ -36,12 +37,14 @@ static uint64_t bit_of(int column) {
 }
 
 /* The columns that stages use and do not prefetch, or none if other stages prefetch them all. */
-static uint64_t find_unfetched(const aff_model *model) {
+static uint64_t find_unfetched(const aff_model *model, const aff_pass *pass) {
     uint64_t columns[2] = {0};
-    for (const aff_stage *stage = model->stages; stage < model->stages + model->stage_count; stage++)
-        for (size_t i = 0; stage->is_active && i < stage->use_count; i++)
-            if (stage->uses[i].kind == AFF_READS_COLUMN || stage->uses[i].kind == AFF_WRITES_COLUMN)
-                columns[stage->fetches_ahead] |= bit_of(stage->uses[i].index);
+    for (int i = 0; i < pass->stages.count; i++) {
+        const aff_stage *stage = &model->stages[pass->stages.at[i]];
+        for (const aff_use *use = stage->uses; use < stage->uses + stage->use_count; use++)
+            if (use->kind == AFF_READS_COLUMN || use->kind == AFF_WRITES_COLUMN)
+                columns[stage->fetches_ahead] |= bit_of(use->index);
+    }
     return columns[false] & ~columns[true] ? columns[false] : 0;
 }
 
@@ -67,10 +70,11 @@ void aff_motion_open_batch(const aff_model *model, aff_batch *batch) {
 
 void aff_motion_apply(const aff_model *model, aff_moment first, aff_moment last, const aff_mover *mover,
                       aff_batch *batch) {
-    for (int i = 0; i < model->stage_count && model->stages[i].moment <= last; i++) {
-        const aff_stage *stage = &model->stages[i];
-        if (stage->is_active && stage->moment >= first)
-            stage->apply(stage->context, batch, scratch_of(mover, i));
+    const aff_indices *stages = &mover->pass->stages;
+    for (const int *index = stages->at; index < stages->at + stages->count; index++) {
+        const aff_stage *stage = &model->stages[*index];
+        if (stage->apply && stage->moment >= first && stage->moment <= last)
+            stage->apply(stage->context, batch, scratch_of(mover, *index));
     }
 }
 
@@ -81,7 +85,7 @@ void aff_motion_apply(const aff_model *model, aff_moment first, aff_moment last,
 aff_status aff_motion_move(const aff_model *model, aff_mover *mover, aff_batch *batch, aff_error *error) {
     aff_changes movers;
     aff_changes leavers;
-    const uint64_t unfetched = find_unfetched(model);
+    const uint64_t unfetched = find_unfetched(model, mover->pass);
     for (aff_slot end = batch->tile->count; end > 0; end = batch->first) {
         batch->first = (end - 1) / AFF_BATCH * AFF_BATCH;
         aff_motion_open_batch(model, batch);
@@ -100,7 +104,10 @@ aff_status aff_motion_move(const aff_model *model, aff_mover *mover, aff_batch *
 }
 
 void aff_motion_observe(const aff_model *model, aff_mover *mover, aff_batch *batch) {
-    for (batch->first = 0; batch->first < batch->tile->count; batch->first += AFF_BATCH) {
+    bool takes_batches = false;
+    for (int i = 0; i < mover->pass->stages.count; i++)
+        takes_batches |= model->stages[mover->pass->stages.at[i]].apply != NULL;
+    for (batch->first = 0; takes_batches && batch->first < batch->tile->count; batch->first += AFF_BATCH) {
         aff_motion_open_batch(model, batch);
         aff_motion_apply(model, AFF_TO_SENSE, AFF_TO_OBSERVE, mover, batch);
     }

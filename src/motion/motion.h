@@ -7,6 +7,7 @@
 
 /** One worker's results and scratch space. Start with {0}. */
 typedef struct aff_mover {
+    const aff_pass *pass; /* that is under way */
     aff_leavers leavers;
     aff_travel travel[AFF_MAX_POPULATIONS];
     aff_fault fault;
@@ -18,14 +19,14 @@ typedef struct aff_mover {
 
 void aff_mover_free(aff_mover *mover);
 
-/** Lets the stages up to `last` look at the whole tile. `batch` has all set that is the same for the tile. */
-aff_status aff_motion_begin_tile(const aff_model *model, aff_moment last, aff_mover *mover, aff_batch *batch,
-                                 aff_error *error);
+/** Begins a pass, whose stages look at the whole tile. `batch` has all set that is the same for the tile. */
+aff_status aff_motion_begin_tile(const aff_model *model, const aff_pass *pass, aff_mover *mover,
+                                 aff_batch *batch, aff_error *error);
 
 /** Starts the batch from batch->first on. */
 void aff_motion_open_batch(const aff_model *model, aff_batch *batch);
 
-/** Applies the stages from the moment `first` to `last`. */
+/** Applies the pass's stages from the moment `first` to `last`. */
 void aff_motion_apply(const aff_model *model, aff_moment first, aff_moment last, const aff_mover *mover,
                       aff_batch *batch);
 

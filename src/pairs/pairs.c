@@ -2,6 +2,7 @@
 
 #include "pairs/pair_lists.h"
 #include "pairs/sharing.h"
+#include "tile/binder.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ typedef struct pairs {
     aff_pair_search search;
     bool reads_offset, reads_distance;
     uint32_t read[AFF_MAX_POPULATIONS]; /* a bit for each sum that the population's rule reads */
-    aff_use uses[AFF_FORMULA_MAX_INPUTS + 1];
+    aff_use uses[AFF_FORMULA_MAX_INPUTS + 1 + AFF_FORMULA_MAX_SUMS];
 } pairs;
 
 /* One worker's work on a tile. */
@@ -26,15 +27,14 @@ typedef struct summing {
     aff_lanes offsets[3], distances;
     const pairs *stage;
     const aff_batch *batch;
-    aff_evaluator *evaluator;
+    int worker;
     aff_pair_group group;
     aff_lanes *spares; /* for each input, and one for the last to spill into */
     float *sums;
 } summing;
 
-/* From the number of sources, since the tile's own count falls as afflates leave. */
 static size_t stride_of(const aff_tile *tile) {
-    return ((tile->sources.stride + AFF_TILE_PADDING - 1) / AFF_TILE_PADDING | 1) * AFF_TILE_PADDING;
+    return tile->capacity;
 }
 
 /* An image across a periodic edge has the position of the afflate itself. */
@@ -60,7 +60,7 @@ static const float *const *evaluate(summing *self, size_t member, size_t first, 
     if (stage->reads_offset || stage->reads_distance)
         stage->kernels->measure(vicinity, &self->group, first, count, self->offsets,
                                 stage->reads_distance ? &self->distances : NULL);
-    const float *inputs[AFF_FORMULA_MAX_INPUTS];
+    const void *lanes[AFF_MOST_LANES];
     for (size_t i = 0; i < stage->program->input_count; i++) {
         const aff_program_input *input = &stage->program->inputs[i];
         const int column = aff_formula_column(stage->state, input->quantity, input->index);
@@ -77,9 +77,10 @@ static const float *const *evaluate(summing *self, size_t member, size_t first, 
                 self->group.other + first, count, values);
         else
             stage->kernels->repeat(&self->group, tile, column, member, first, count, values);
-        inputs[i] = values;
+        lanes[aff_formula_lane(stage->state, *input)] = values;
     }
-    return aff_evaluator_run(self->evaluator, stage->program, inputs, NULL, count);
+    return aff_formula_run(stage->state, stage->program,
+                           &(aff_subjects){count, self->batch->tick - 1, self->worker, .lanes = lanes});
 }
 
 /* The number of afflates whose pairs all lie before `end`, which is at least `least`. */
@@ -171,7 +172,7 @@ static void sum_in_room(const tile_job *job, aff_own_part part, int worker, void
     const pairs *stage = job->stage;
     const aff_batch *batch = job->batch;
     summing self = {.stage = stage, .batch = batch, .sums = job->sums};
-    self.evaluator = aff_formula_evaluator(stage->state, worker, batch->tick - 1);
+    self.worker = worker;
     self.spares = room;
     self.group.other = (uint32_t *)(self.spares + stage->program->input_count + 1);
     self.group.room = self.group.other + job->list_length;
@@ -204,27 +205,19 @@ static void sum_part(void *context, aff_own_part part, int worker) {
     aff_buffer_free(&own);
 }
 
-/* The sums start `scratch`. */
 static aff_status sum_tile(void *context, const aff_batch *batch, aff_buffer *scratch, aff_error *error) {
     const pairs *stage = context;
-    const size_t floats = stage->program->output_count * stride_of(batch->tile);
+
     tile_job job = {.stage = stage, .batch = batch};
     job.list_length = AFF_GROUP_TESTS + AFF_GROUP_SPARE_TESTS + batch->vicinity->stride;
     job.room_size =
         (stage->program->input_count + 1) * sizeof(aff_lanes) + 5 * job.list_length * sizeof(uint32_t);
-    job.sums = aff_buffer_scratch(scratch, floats * sizeof(float) + job.room_size);
-    if (!job.sums)
+    job.sums = aff_tile_column(batch->tile, stage->state->first_sum);
+    job.room = aff_buffer_scratch(scratch, job.room_size);
+    if (!job.room)
         return aff_out_of_memory(error, "neighbours");
-    job.room = job.sums + floats;
-    aff_prefetch(job.sums, floats * sizeof(float));
     aff_share_tile(batch, sum_part, &job);
     return job.is_short_of_memory ? aff_out_of_memory(error, "neighbours") : AFF_OK;
-}
-
-static void give_sums(void *context, aff_batch *batch, aff_buffer *scratch) {
-    (void)context;
-    batch->pair_sums = (const float *)scratch->bytes + batch->first;
-    batch->pair_stride = stride_of(batch->tile);
 }
 
 /* The least square whose root is not below `within`, so that the test of a pair needs no root. */
@@ -251,6 +244,8 @@ static void note_readers(pairs *self, const aff_settings *settings) {
 static size_t note_inputs(pairs *self) {
     size_t count = 0;
     self->uses[count++] = (aff_use){AFF_SEES_COLUMN, AFF_COLUMN_POSITION};
+    for (size_t i = 0; i < self->program->output_count; i++)
+        self->uses[count++] = (aff_use){AFF_WRITES_COLUMN, self->state->first_sum + (int)i};
     for (size_t i = 0; i < self->program->input_count; i++) {
         const aff_program_input *input = &self->program->inputs[i];
         int column = aff_formula_column(self->state, input->quantity, input->index);
@@ -280,12 +275,11 @@ aff_status aff_pairs_join(aff_model *model, const aff_settings *settings, aff_er
                     .search = {.square_limit = square_limit(within) * region * region,
                                .reach = (int32_t)fminf(within * 1.001F * region, region)}};
     note_readers(self, settings);
-    const aff_stage stage = {.moment = AFF_TO_UPDATE,
+    const aff_stage stage = {.moment = AFF_TO_SENSE,
                              .uses = self->uses,
                              .use_count = note_inputs(self),
                              .fetches_ahead = true,
                              .context = self,
-                             .begin_tile = sum_tile,
-                             .apply = give_sums};
+                             .begin_tile = sum_tile};
     return aff_model_add_stage(model, stage, error);
 }

@@ -4,7 +4,7 @@
 
 #include "tile/model.h"
 
-/** Adds the stage that sets batch->pair_sums, if a rule reads any. */
+/** Adds the stage that sets their columns, if a rule reads any. */
 aff_model_part aff_pairs_join;
 
 #endif

@@ -1,6 +1,9 @@
 #include "population/children.h"
 
-uint64_t aff_children_number(aff_domain *domain, aff_counters *counters) {
+#include "domain/migrants.h"
+
+aff_status aff_children_post(const aff_domain *domain, aff_counters *counters, aff_status status,
+                             aff_error *error) {
     uint64_t born = 0;
     AFF_FOR_AWAKE (i, domain)
         born += domain->tiles[i].offspring ? domain->tiles[i].offspring->count : 0;
@@ -14,11 +17,13 @@ uint64_t aff_children_number(aff_domain *domain, aff_counters *counters) {
             for (size_t record = 0; packet && record < packet->count; record++)
                 ((aff_afflate *)((char *)(packet + 1) + record * domain->layout.record_size))->id += first_id;
         }
+        aff_migrants_hand_on(domain, &domain->tiles[i], offspring->packets);
         first_id += offspring->count;
         domain->tiles[i].offspring = NULL;
     }
+    status = aff_migrants_send(domain, AFF_CHILD_POST, status, error);
     aff_ranks_sum(domain->ranks, &born, 1);
     counters->next_id += born;
     counters->born += born;
-    return born;
+    return aff_migrants_receive(domain, AFF_CHILD_POST, status, error);
 }

@@ -6,8 +6,11 @@
 #include "core/counters.h"
 #include "domain/domain.h"
 
-/** Collective, whatever this rank's status. Numbers each tile's offspring and forgets it, and advances
- * next_id and born. Returns the number born. */
-uint64_t aff_children_number(aff_domain *domain, aff_counters *counters);
+/**
+ * Collective, whatever the `status` so far. Numbers each tile's offspring, posts them to their tiles on any
+ * rank, and advances next_id and born.
+ */
+aff_status aff_children_post(const aff_domain *domain, aff_counters *counters, aff_status status,
+                             aff_error *error);
 
 #endif

@@ -3,49 +3,25 @@
 
 #include "core/c_locale.h"
 #include "core/number.h"
-#include "formula/formulas.h"
+
 #include "graph/json_cursor.h"
+#include "tile/formula_state.h"
 
 #include <float.h>
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef float lanes[AFF_BATCH];
 
-static size_t crowd_words(const aff_riders *riders) {
-    return (size_t)riders->section_count + 1;
-}
-
-static void count_tile(const aff_riders *riders, const aff_tile *tile, uint64_t *crowds) {
-    const aff_rider_columns state = aff_rider_columns_of(riders, tile);
-    for (aff_slot slot = 0, count = tile->count; slot < count; slot++)
-        if (aff_rides(riders, tile, slot))
+static void count_crowds(void *context, aff_batch *batch, aff_buffer *scratch) {
+    (void)scratch;
+    const aff_riders *riders = context;
+    const aff_rider_columns state = aff_rider_columns_of(riders, batch->tile);
+    uint64_t *crowds = batch->totals[riders->readings.crowds];
+    for (aff_slot slot = batch->first, end = slot + batch->count; slot < end; slot++)
+        if (aff_rides(riders, batch->tile, slot))
             crowds[state.section[slot]] += UINT64_C(1) << 32 * state.backward[slot];
-}
-
-void aff_riders_count_crowds(aff_riders *riders, const aff_ranks *ranks, const aff_tile *tiles,
-                             const size_t *list, size_t count, int threads) {
-    uint64_t *totals = riders->readings.crowds;
-    const size_t words = crowd_words(riders);
-    if (!totals)
-        return;
-#pragma omp parallel num_threads(threads)
-    {
-        uint64_t *own = memset(totals + words * (size_t)omp_get_thread_num(), 0, words * sizeof *own);
-#pragma omp for schedule(dynamic)
-        for (size_t i = 0; i < count; i++)
-            count_tile(riders, &tiles[list[i]], own);
-        for (size_t worker = 1; worker < (size_t)omp_get_num_threads(); worker++) {
-#pragma omp for schedule(static) nowait
-            for (size_t i = 0; i < words; i++)
-                totals[i] += totals[worker * words + i];
-        }
-    }
-    aff_ranks_sum(ranks, totals, riders->section_count);
-    /* A free afflate is alone. */
-    totals[riders->section_count] = UINT64_C(1) << 32 | 1;
 }
 
 static aff_status make_lanes(void *context, const aff_batch *batch, aff_buffer *scratch, aff_error *error) {
@@ -64,13 +40,18 @@ static void fill_lanes(void *context, aff_batch *batch, aff_buffer *scratch) {
     for (uint32_t i = 0; i < count; i++)
         sections[i] =
             aff_rides(riders, batch->tile, first + i) ? state.section[first + i] : riders->section_count;
-    for (uint32_t i = 0; self.crowds && i < count; i++)
+    const uint64_t *crowds = self.crowds >= 0 ? batch->totals[self.crowds] : NULL;
+    /* A free afflate is alone. */
+    for (uint32_t i = 0; crowds && i < count; i++)
         filled[AFF_TRACK_RIDERS][i] =
-            (float)((uint32_t)(self.crowds[sections[i]] >> 32 * (state.backward[first + i] & 1)) - 1);
+            sections[i] == riders->section_count
+                ? 0
+                : (float)((uint32_t)(crowds[sections[i]] >> 32 * (state.backward[first + i] & 1)) - 1);
     for (size_t k = 0; k < self.width; k++)
         for (uint32_t i = 0; i < count; i++)
             filled[AFF_TRACK_LENGTH + k][i] = self.values[sections[i] * self.width + k];
-    batch->track_lanes = (const lanes *)filled;
+    for (size_t k = 0; k < AFF_TRACK_LENGTH + self.width; k++)
+        batch->lanes[(size_t)self.lanes + k] = filled[k];
 }
 
 /* A blank counts as no value, as an empty cell of a table does. */
@@ -110,6 +91,31 @@ static unsigned readings_of(const aff_program *program) {
     return read;
 }
 
+static aff_status add_stages(aff_riders *riders, aff_model *model, aff_error *error) {
+    const aff_readings *self = &riders->readings;
+    const aff_use section = {AFF_READS_COLUMN, riders->first_column + AFF_RIDER_SECTION},
+                  backward = {AFF_READS_COLUMN, riders->first_column + AFF_RIDER_BACKWARD};
+    const aff_use counts[] = {section, backward, {AFF_ADDS_TO_TOTAL, self->crowds}},
+                  fills[] = {
+                      section, backward, {AFF_WRITES_LANES, self->lanes}, {AFF_READS_TOTAL, self->crowds}};
+    const aff_stage counting = {.moment = AFF_TO_SENSE,
+                                .uses = counts,
+                                .use_count = AFF_COUNT_OF(counts),
+                                .context = riders,
+                                .apply = count_crowds};
+    const aff_stage filling = {.moment = AFF_TO_SENSE,
+                               .uses = fills,
+                               .use_count = AFF_COUNT_OF(fills) - (self->crowds < 0),
+                               .context = riders,
+                               .begin_tile = make_lanes,
+                               .apply = fill_lanes};
+    if (self->crowds >= 0) {
+        AFF_TRY(aff_model_add_total(model, (aff_total){"riders", riders->section_count}, error));
+        AFF_TRY(aff_model_add_stage(model, counting, error));
+    }
+    return aff_model_add_stage(model, filling, error);
+}
+
 aff_status aff_readings_join(aff_riders *riders, const aff_settings *settings, const aff_router *router,
                              bool warns, aff_model *model, aff_error *error) {
     const aff_formulas *formulas = settings->formulas;
@@ -119,12 +125,11 @@ aff_status aff_readings_join(aff_riders *riders, const aff_settings *settings, c
     if (!read)
         return AFF_OK;
     aff_readings *self = &riders->readings;
-    const bool counts = read & 1U << AFF_TRACK_RIDERS;
+    self->crowds = read & 1U << AFF_TRACK_RIDERS ? model->total_count : -1;
+    self->lanes = aff_formula_lanes(model, AFF_QUANTITY_TRACK);
     self->width = 1 + (size_t)formulas->section_key_count;
-    self->values = calloc(crowd_words(riders) * self->width, sizeof *self->values);
-    self->crowds =
-        counts ? calloc(crowd_words(riders) * (size_t)riders->threads, sizeof *self->crowds) : NULL;
-    if (!self->values || (counts && !self->crowds))
+    self->values = calloc(((size_t)riders->section_count + 1) * self->width, sizeof *self->values);
+    if (!self->values)
         return aff_out_of_memory(error, "what rules read of the track");
     for (size_t i = 0; i < riders->section_count; i++)
         self->values[i * self->width] = (float)router->geometry.lengths[i];
@@ -135,19 +140,9 @@ aff_status aff_readings_join(aff_riders *riders, const aff_settings *settings, c
                           error);
     aff_locale_leave(callers);
     AFF_TRY(status);
-    self->uses[0] = (aff_use){AFF_READS_COLUMN, riders->first_column + AFF_RIDER_SECTION};
-    self->uses[1] = (aff_use){AFF_READS_COLUMN, riders->first_column + AFF_RIDER_BACKWARD};
-    /* Riders join the model first, so this comes before the rules. */
-    const aff_stage stage = {.moment = AFF_TO_UPDATE,
-                             .uses = self->uses,
-                             .use_count = AFF_COUNT_OF(self->uses),
-                             .context = riders,
-                             .begin_tile = make_lanes,
-                             .apply = fill_lanes};
-    return aff_model_add_stage(model, stage, error);
+    return add_stages(riders, model, error);
 }
 
 void aff_readings_free(aff_readings *readings) {
     free(readings->values);
-    free(readings->crowds);
 }

@@ -51,10 +51,6 @@ uint64_t *aff_riders_tallies(const aff_riders *riders, int worker);
 /** Adds the tile's riders to the counts of their sections. */
 void aff_riders_count(const aff_riders *riders, const aff_tile *tile, uint64_t *by_section);
 
-/** Collective, before each tick. Counts the riders on each way in the listed tiles, if a rule reads that. */
-void aff_riders_count_crowds(aff_riders *riders, const aff_ranks *ranks, const aff_tile *tiles,
-                             const size_t *list, size_t count, int threads);
-
 /** Collective, after each tick. With output.trips, gives rank 0 the aff_trips that ended in it, by id. */
 aff_status aff_riders_gather_trips(aff_riders *riders, aff_ranks *ranks, aff_buffer *trips, aff_error *error);
 

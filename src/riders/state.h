@@ -24,11 +24,11 @@ typedef struct aff_itinerary {
 
 /** What rules read of the track. */
 typedef struct aff_readings {
-    size_t width;     /* of a row of `values`; 0 if no rule reads the track */
-    float *values;    /* by section, and one more for free afflates: its length, then its keys or NaN */
-    uint64_t *crowds; /* NULL if unread. By worker, then likewise: the riders going forward, and above those
-                         32 bits the others. The first worker's are the totals */
-    aff_use uses[2];
+    size_t width;  /* of a row of `values`; 0 if no rule reads the track */
+    float *values; /* by section, and one more for free afflates: its length, then its keys or NaN */
+    /* A total, or -1 if unread. By section: the riders going forward, and above those 32 bits the others. */
+    int crowds;
+    int lanes;
 } aff_readings;
 
 /** One worker's, in this tick. */

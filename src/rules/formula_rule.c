@@ -1,5 +1,7 @@
 #include "rules/formula_rule.h"
 
+#include "tile/binder.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -36,14 +38,12 @@ typedef struct rules {
     bool moves[AFF_MAX_POPULATIONS];
     size_t program_count;
     uint8_t program_of[AFF_MAX_POPULATIONS];
-    unsigned ambient_read; /* a bit for each float of aff_ambient */
     bool any_moves, has_riders;
     bool is_for_children; /* program_of then goes by whether a child inherits its move */
 } rules;
 
 typedef struct workspace {
-    aff_lanes ambient[AFF_AMBIENT_FLOATS], converted, divides, inputs[AFF_FORMULA_MAX_INPUTS];
-    aff_id ids[AFF_BATCH];
+    aff_lanes checked, divides;
 } workspace;
 
 /* The members of a batch that follow one rule. */
@@ -56,54 +56,12 @@ static size_t member_of(followers group, size_t lane) {
     return group.members ? group.members[lane] : lane;
 }
 
-/* The float of aff_ambient that an input reads, or -1. */
-static int ambient_float(const aff_program_input *input) {
-    static const size_t offsets[] = {
-        [AFF_QUANTITY_DENSITY] = offsetof(aff_ambient, density),
-        [AFF_QUANTITY_GRADIENT] = offsetof(aff_ambient, gradient),
-        [AFF_QUANTITY_CHARGE] = offsetof(aff_ambient, charge),
-        [AFF_QUANTITY_CHARGE_GRADIENT] = offsetof(aff_ambient, charge_gradient),
-        [AFF_QUANTITY_POLARITY] = offsetof(aff_ambient, polarity),
-        [AFF_QUANTITY_WIND] = offsetof(aff_ambient, wind),
-    };
-    bool is_ambient = input->quantity >= AFF_QUANTITY_DENSITY && input->quantity <= AFF_QUANTITY_WIND;
-    return is_ambient ? (int)(offsets[input->quantity] / sizeof(float)) + input->index : -1;
-}
-
-/* An input's values for the whole batch. */
-static const float *find_input(const rules *self, const aff_batch *batch, const workspace *work,
-                               const aff_program_input *input, aff_lanes *spare) {
-    int column = aff_formula_column(self->state, input->quantity, input->index);
-    if (column >= 0)
-        return aff_formula_floats(batch->tile, column, batch->first, batch->count, spare);
-    if (input->quantity == AFF_QUANTITY_SUM)
-        return batch->pair_sums + (size_t)input->index * batch->pair_stride;
-    if (input->quantity == AFF_QUANTITY_FIELD)
-        return batch->field_lanes[input->index][0];
-    if (input->quantity == AFF_QUANTITY_FIELD_GRADIENT)
-        return batch->field_lanes[input->index / 3][1 + input->index % 3];
-    if (input->quantity == AFF_QUANTITY_TRACK)
-        return batch->track_lanes[input->index];
-    if (input->quantity == AFF_QUANTITY_MOVE)
-        return batch->move[input->index];
-    return input->quantity == AFF_QUANTITY_STEP ? batch->step : work->ambient[ambient_float(input)].at;
-}
-
-static const float *const *run(const rules *self, const aff_batch *batch, workspace *work,
-                               const aff_program *program, followers group) {
-    const float *inputs[AFF_FORMULA_MAX_INPUTS];
-    for (size_t i = 0; i < program->input_count; i++) {
-        const float *all = find_input(self, batch, work, &program->inputs[i],
-                                      group.members ? &work->converted : &work->inputs[i]);
-        for (size_t lane = 0; group.members && lane < group.count; lane++)
-            work->inputs[i].at[lane] = all[group.members[lane]];
-        inputs[i] = group.members ? work->inputs[i].at : all;
-    }
-    const aff_id *ids = batch->tile->afflates.id + batch->first;
-    for (size_t lane = 0; group.members && program->draws && lane < group.count; lane++)
-        work->ids[lane] = ids[group.members[lane]];
-    return aff_evaluator_run(aff_formula_evaluator(self->state, batch->worker, batch->tick - 1), program,
-                             inputs, group.members ? work->ids : ids, group.count);
+static const float *const *run(const rules *self, const aff_batch *batch, const aff_program *program,
+                               followers group) {
+    const aff_subjects subjects = {
+        batch->count, batch->tick - 1,       batch->worker,           batch->tile,
+        batch->first, .lanes = batch->lanes, .chosen = group.members, .chosen_count = group.count};
+    return aff_formula_run(self->state, program, &subjects);
 }
 
 /* Returns the values, with those that are out of range noted as faults and replaced by 0. */
@@ -203,13 +161,13 @@ static void divide(const rules *self, const aff_batch *batch, const float *divid
 
 static void follow(const rules *self, aff_batch *batch, workspace *work, size_t rule, followers group) {
     const aff_program *program = self->programs[rule];
-    const float *const *outputs = program ? run(self, batch, work, program, group) : NULL;
+    const float *const *outputs = program ? run(self, batch, program, group) : NULL;
     const float *divides = NULL;
     for (size_t i = 0; program && i < program->output_count; i++) {
         const aff_program_output *output = &program->outputs[i];
         bool is_division = output->quantity == AFF_QUANTITY_DIVIDES;
         const float *values =
-            check(self, batch, output, outputs[i], group, is_division ? &work->divides : &work->converted);
+            check(self, batch, output, outputs[i], group, is_division ? &work->divides : &work->checked);
         if (is_division)
             divides = values;
         else if (output->quantity == AFF_QUANTITY_DIES)
@@ -226,8 +184,9 @@ static void follow(const rules *self, aff_batch *batch, workspace *work, size_t 
 static void apply(void *context, aff_batch *batch, aff_buffer *scratch) {
     const rules *self = context;
     workspace *work = (workspace *)scratch->bytes;
-    if (self->ambient_read)
-        self->kernels->spread_ambient(batch, self->ambient_read, work->ambient);
+    batch->lanes[self->state->lanes[false][AFF_QUANTITY_STEP]] = batch->step;
+    for (int axis = 0; axis < 3; axis++)
+        batch->lanes[self->state->lanes[false][AFF_QUANTITY_MOVE] + axis] = batch->move[axis];
     batch->has_move = self->any_moves;
     if (self->any_moves && batch->tile->grid->dimensions == 2)
         memset(batch->move[2], 0, sizeof batch->move[2]);
@@ -303,48 +262,36 @@ static aff_status list_programs(rules *self, const aff_settings *settings, aff_e
     return AFF_OK;
 }
 
-/* `by_column` has room for each column. Returns the number of uses. */
-static size_t list_uses(rules *self, int columns, aff_use *by_column) {
-    for (int column = 0; column < columns; column++)
-        by_column[column] = (aff_use){AFF_READS_COLUMN, -1};
-    for (size_t rule = 0; rule < self->program_count; rule++) {
-        const aff_program *program = self->programs[rule];
-        if (program && program->draws)
-            by_column[AFF_COLUMN_ID].index = AFF_COLUMN_ID;
-        for (size_t i = 0; program && i < program->input_count; i++) {
-            const aff_program_input *input = &program->inputs[i];
-            int column = aff_formula_column(self->state, input->quantity, input->index);
-            if (column >= 0)
-                by_column[column].index = column;
-            if (ambient_float(input) >= 0)
-                self->ambient_read |= 1U << ambient_float(input);
-        }
-        for (size_t i = 0; program && i < program->output_count; i++) {
-            int column =
-                aff_formula_column(self->state, program->outputs[i].quantity, program->outputs[i].index);
-            if (column >= 0)
-                by_column[column] = (aff_use){AFF_WRITES_COLUMN, column};
-        }
+static bool list_uses(const rules *self, const aff_program *program, aff_buffer *uses) {
+    bool has_room = !program->draws ||
+                    aff_buffer_append(uses, &(aff_use){AFF_READS_COLUMN, AFF_COLUMN_ID}, sizeof(aff_use));
+    for (size_t i = 0; i < program->input_count; i++) {
+        const aff_use use = aff_formula_use(self->state, program->inputs[i]);
+        has_room &= aff_buffer_append(uses, &use, sizeof use);
     }
-    size_t count = 0;
-    for (int column = 0; column < columns; column++)
-        if (by_column[column].index >= 0)
-            by_column[count++] = by_column[column];
-    return count;
+    for (const aff_program_output *output = program->outputs;
+         output < program->outputs + program->output_count; output++) {
+        const aff_use use = {AFF_WRITES_COLUMN,
+                             aff_formula_column(self->state, output->quantity, output->index)};
+        has_room &= use.index < 0 || aff_buffer_append(uses, &use, sizeof use);
+    }
+    return has_room;
 }
 
-static aff_status add_stage(aff_model *model, const rules *parts, aff_stage stage, aff_error *error) {
-    rules *self = aff_model_copy(model, parts, sizeof *parts);
-    aff_use *uses = aff_model_own(model, malloc((size_t)model->layout.count * sizeof *uses));
-    if (!self || !uses)
-        return aff_out_of_memory(error, "the rule");
-    stage.uses = uses;
-    stage.use_count = list_uses(self, model->layout.count, uses);
-    stage.feels_ambient = self->ambient_read != 0;
-    stage.context = self;
+static aff_status add_stage(aff_model *model, const rules *self, aff_stage stage, aff_error *error) {
+    stage.context = aff_model_copy(model, self, sizeof *self);
+    aff_buffer uses = {0};
+    bool has_room = stage.context;
+    for (size_t rule = 0; rule < self->program_count; rule++)
+        has_room &= !self->programs[rule] || list_uses(self, self->programs[rule], &uses);
+    stage.uses = (const aff_use *)uses.bytes;
+    stage.use_count = uses.size / sizeof(aff_use);
     stage.begin_tile = make_workspace;
     stage.apply = apply;
-    return aff_model_add_stage(model, stage, error);
+    const aff_status status =
+        has_room ? aff_model_add_stage(model, stage, error) : aff_out_of_memory(error, "the rule");
+    aff_buffer_free(&uses);
+    return status;
 }
 
 static aff_status join_child(aff_model *model, rules self, const aff_settings *settings, aff_error *error) {

@@ -6,15 +6,10 @@
 #include "tile/formula_state.h"
 #include "tile/model.h"
 
-/** Adds their stages, if there are any. They come after that of the pairs. */
+/** Adds their stages, if there are any.  */
 aff_model_part aff_formula_rule_join;
 
-enum { AFF_AMBIENT_FLOATS = sizeof(aff_ambient) / sizeof(float) };
-
 typedef struct aff_rule_kernels {
-    /** Sets values[k] to float k of what each member feels, for the groups of four that have a bit in
-     * `wanted`. */
-    void (*spread_ambient)(const aff_batch *batch, unsigned wanted, aff_lanes values[AFF_AMBIENT_FLOATS]);
     bool (*are_within)(const float *values, size_t count, float low, float high);
     /** Lists the lanes that are not 0, and returns their number. It may write 8 bytes more. */
     size_t (*list_true)(const float *values, size_t count, uint8_t *lanes);

@@ -2,19 +2,6 @@
 
 #include "simd/lists.h"
 
-static void spread_ambient(const aff_batch *batch, unsigned wanted, aff_lanes values[AFF_AMBIENT_FLOATS]) {
-    const uint32_t *index = batch->ambient_index;
-    for (size_t first = 0; first < AFF_AMBIENT_FLOATS; first += 4) {
-        const float *group = (const float *)batch->ambient + first;
-        for (size_t i = 0, count = wanted >> first & 0xf ? batch->count : 0; i < count; i += LANES) {
-            vfloat four[4];
-            simd_load_fours(group, AFF_AMBIENT_FLOATS, index + i, four);
-            for (size_t part = 0; part < 4; part++)
-                simd_store(values[first + part].at + i, four[part]);
-        }
-    }
-}
-
 static bool are_within(const float *values, size_t count, float low, float high) {
     vint strays = {0};
     for (size_t i = 0; i < count; i += LANES) {
@@ -40,5 +27,4 @@ static void measure_moves(aff_batch *batch) {
     }
 }
 
-const aff_rule_kernels AFF_FOR_PATH(aff_rule_kernels) = {spread_ambient, are_within, list_true,
-                                                         measure_moves};
+const aff_rule_kernels AFF_FOR_PATH(aff_rule_kernels) = {are_within, list_true, measure_moves};

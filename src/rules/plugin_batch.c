@@ -2,6 +2,7 @@
 
 #include "core/random.h"
 #include "rules/plugin_private.h"
+#include "tile/ambient.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -33,10 +34,9 @@ static void add_afflates(aff_rule_batch *batch, workspace *work, const aff_tile 
     }
 }
 
-static void add_ambient(aff_rule_batch *batch, workspace *work, const aff_ambient *ambient,
-                        const uint32_t *index) {
+static void add_ambient(aff_rule_batch *batch, workspace *work, aff_felt ambient) {
     for (size_t i = 0; i < batch->count; i++) {
-        const aff_ambient *felt = &ambient[index[i]];
+        const aff_ambient *felt = &ambient.values[ambient.index[i]];
         work->density[i] = felt->density;
         work->charge[i] = felt->charge;
         work->polarity[i] = felt->polarity;
@@ -111,14 +111,20 @@ static void keep_results(const aff_plugin *plugin, const aff_rule_batch *given, 
     }
 }
 
+typedef struct plugged {
+    const aff_plugin *plugin;
+    int felt_lanes;
+} plugged;
+
 static void apply(void *context, aff_batch *batch, aff_buffer *scratch) {
     (void)scratch;
-    const aff_plugin *plugin = context;
+    const plugged *self = context;
+    const aff_plugin *plugin = self->plugin;
     workspace work;
     aff_rule_batch given = {
         .count = batch->count, .tick = batch->tick, .dimensions = batch->tile->grid->dimensions};
     add_afflates(&given, &work, batch->tile, batch->first);
-    add_ambient(&given, &work, batch->ambient, batch->ambient_index);
+    add_ambient(&given, &work, aff_felt_by(batch, self->felt_lanes));
     add_randoms(&given, &work, plugin->rule->randoms, plugin->seed);
 
     aff_rule_result result = {{work.heading[0], work.heading[1], work.heading[2]}, work.step};
@@ -132,16 +138,16 @@ static void apply(void *context, aff_batch *batch, aff_buffer *scratch) {
 aff_status aff_plugin_join(aff_model *model, aff_plugin *plugin, aff_error *error) {
     if (!plugin)
         return AFF_OK;
-    aff_use uses[AFF_BASE_COLUMNS];
+    const plugged self = {plugin, aff_felt_lanes(model)};
+    aff_use uses[AFF_BASE_COLUMNS + 1] = {[AFF_BASE_COLUMNS] = {AFF_READS_LANES, self.felt_lanes}};
     for (int i = 0; i < AFF_BASE_COLUMNS; i++) {
         bool is_heading = i >= AFF_COLUMN_HEADING && i < AFF_COLUMN_HEADING + 3;
         uses[i] = (aff_use){is_heading ? AFF_WRITES_COLUMN : AFF_READS_COLUMN, i};
     }
     const aff_stage stage = {.moment = AFF_TO_STEER,
-                             .uses = aff_model_copy(model, uses, sizeof uses),
+                             .uses = uses,
                              .use_count = AFF_COUNT_OF(uses),
-                             .feels_ambient = true,
-                             .context = plugin,
+                             .context = aff_model_copy(model, &self, sizeof self),
                              .apply = apply};
-    return stage.uses ? aff_model_add_stage(model, stage, error) : aff_out_of_memory(error, "the plug-in");
+    return stage.context ? aff_model_add_stage(model, stage, error) : aff_out_of_memory(error, "the plug-in");
 }

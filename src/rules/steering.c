@@ -14,6 +14,7 @@ typedef struct steering {
     aff_steer_kernel *kernel;
     const aff_settings *settings;
     const aff_formula_state *formula_state;
+    int felt_lanes;
 } steering;
 
 static bool is_same_law(const aff_law *a, const aff_law *b) {
@@ -43,8 +44,8 @@ static aff_status follow_schedules(void *context, uint64_t tick, aff_error *erro
     self->laws.differ = self->laws.scatter = false;
     for (size_t i = 0; i < self->settings->population_count; i++) {
         aff_rules now;
-        AFF_TRY(aff_config_rules_at(&self->settings->populations[i].rules, self->formula_state->evaluators[0],
-                                    tick - 1, &now, error));
+        AFF_TRY(aff_config_rules_at(&self->settings->populations[i].rules,
+                                    self->formula_state->workers->evaluator, tick - 1, &now, error));
         set_law(&self->laws, i, &now);
     }
     return AFF_OK;
@@ -113,7 +114,8 @@ static void steer(aff_batch *batch, const aff_laws *laws, const aff_ambient *amb
 static void apply_laws(void *context, aff_batch *batch, aff_buffer *scratch) {
     (void)scratch;
     const steering *self = context;
-    self->kernel(batch, &self->laws, batch->ambient, batch->ambient_index);
+    const aff_felt felt = aff_felt_by(batch, self->felt_lanes);
+    self->kernel(batch, &self->laws, felt.values, felt.index);
 }
 
 /* With no slowing and no alignment, every ambient value is multiplied by 0. */
@@ -130,16 +132,6 @@ static void coast(void *context, aff_batch *batch, aff_buffer *scratch) {
     size_t padded = (batch->count + (size_t)AFF_TILE_PADDING - 1) / AFF_TILE_PADDING * AFF_TILE_PADDING;
     memcpy(batch->step, batch->tile->afflates.speed + batch->first, padded * sizeof *batch->step);
 }
-
-/* Coasting uses only the first few. */
-enum { COASTING_USES = 5 };
-static const aff_use uses[] = {
-    {AFF_READS_COLUMN, AFF_COLUMN_SPEED},        {AFF_READS_COLUMN, AFF_COLUMN_POPULATION},
-    {AFF_READS_COLUMN, AFF_COLUMN_POSITION},     {AFF_READS_COLUMN, AFF_COLUMN_POSITION + 1},
-    {AFF_READS_COLUMN, AFF_COLUMN_POSITION + 2}, {AFF_READS_COLUMN, AFF_COLUMN_ID},
-    {AFF_READS_COLUMN, AFF_COLUMN_PTA},          {AFF_WRITES_COLUMN, AFF_COLUMN_HEADING},
-    {AFF_WRITES_COLUMN, AFF_COLUMN_HEADING + 1}, {AFF_WRITES_COLUMN, AFF_COLUMN_HEADING + 2},
-};
 
 static bool feels_ambient(const aff_settings *settings) {
     for (size_t i = 0; i < settings->population_count; i++) {
@@ -161,17 +153,28 @@ aff_status aff_steering_join(aff_model *model, const aff_settings *settings, aff
     *self = (steering){{.is_gaussian = settings->noise == AFF_NOISE_GAUSSIAN, .seed = settings->seed},
                        kernels[model->path],
                        settings,
-                       model->formula_state};
+                       model->formula_state,
+                       aff_felt_lanes(model)};
     for (size_t i = 0; i < settings->population_count; i++)
         set_law(&self->laws, i, &settings->populations[i].rules);
+    /* Coasting uses only the first few, and scattering all but the last. */
+    enum { COASTING_USES = 5 };
+    const aff_use uses[] = {
+        {AFF_READS_COLUMN, AFF_COLUMN_SPEED},        {AFF_READS_COLUMN, AFF_COLUMN_POPULATION},
+        {AFF_READS_COLUMN, AFF_COLUMN_POSITION},     {AFF_READS_COLUMN, AFF_COLUMN_POSITION + 1},
+        {AFF_READS_COLUMN, AFF_COLUMN_POSITION + 2}, {AFF_READS_COLUMN, AFF_COLUMN_ID},
+        {AFF_READS_COLUMN, AFF_COLUMN_PTA},          {AFF_WRITES_COLUMN, AFF_COLUMN_HEADING},
+        {AFF_WRITES_COLUMN, AFF_COLUMN_HEADING + 1}, {AFF_WRITES_COLUMN, AFF_COLUMN_HEADING + 2},
+        {AFF_READS_LANES, self->felt_lanes},
+    };
     aff_stage stage = {
         .moment = AFF_TO_STEER, .uses = uses, .use_count = COASTING_USES, .context = self, .apply = coast};
-    stage.feels_ambient = feels_ambient(settings);
+    const bool feels = feels_ambient(settings);
     stage.begin_tick = aff_config_has_schedules(settings) ? follow_schedules : NULL;
-    if (stage.feels_ambient || self->laws.scatter || stage.begin_tick) {
-        stage.use_count = AFF_COUNT_OF(uses);
+    if (feels || self->laws.scatter || stage.begin_tick) {
+        stage.use_count = AFF_COUNT_OF(uses) - !feels;
         stage.fetches_ahead = true;
-        stage.apply = stage.feels_ambient ? apply_laws : apply_scatter;
+        stage.apply = feels ? apply_laws : apply_scatter;
     }
     return aff_model_add_stage(model, stage, error);
 }

@@ -2,6 +2,7 @@
 #ifndef AFF_RULES_STEERING_H
 #define AFF_RULES_STEERING_H
 
+#include "tile/ambient.h"
 #include "tile/model.h"
 
 /** Adds their stage, unless a plug-in takes its place. */

@@ -231,7 +231,7 @@ static void print_plan(plan *job) {
     job->crew.workers = job->crew.ranks * (getenv("OMP_NUM_THREADS") ? (uint64_t)omp_get_max_threads() : 1);
     job->crowd = aff_crowd_of_shapes(settings, job->afflates);
     job->grid = aff_tiling_at_start(settings, &job->sim->model, job->crowd, job->crew);
-    job->evaluator = settings->formulas ? job->sim->model.formula_state->evaluators[0] : NULL;
+    job->evaluator = settings->formulas ? job->sim->model.formula_state->workers->evaluator : NULL;
     print_afflates(job);
     aff_plan_print_formulas(settings, job->evaluator, job->first_tick);
     print_partition(job);

@@ -5,6 +5,7 @@
 #include "run/trace_choice.h"
 #include "run/trace_filter.h"
 #include "store/tracks_series.h"
+#include "tile/ambient.h"
 #include "tile/formula_state.h"
 
 #include <omp.h>
@@ -33,6 +34,7 @@ struct aff_trace {
     bool is_resumed;
     aff_trace_choice choice;
     aff_id_filter filter;
+    int felt_lanes;
     uint64_t next_tick; /* of the next row; never reached in a run without [trace] */
     aff_ids ticks;      /* of the rows that wait, the one being observed included */
     worker_state *workers;
@@ -102,11 +104,12 @@ static void observe(void *context, aff_batch *batch, aff_buffer *scratch) {
     (void)scratch;
     aff_trace *trace = context;
     const aff_id_filter filter = trace->filter;
+    const aff_felt felt = aff_felt_by(batch, trace->felt_lanes);
     const aff_id *ids = batch->tile->afflates.id + batch->first;
 #pragma GCC unroll 4
     for (uint32_t i = 0, count = batch->count; i < count; i++)
         if (__builtin_expect(aff_id_filter_passes(filter, ids[i]), false))
-            record_point(trace, batch->tile, batch->first + i, &batch->ambient[batch->ambient_index[i]]);
+            record_point(trace, batch->tile, batch->first + i, &felt.values[felt.index[i]]);
 }
 
 static aff_status allocate(aff_trace *trace, aff_error *error) {
@@ -117,11 +120,11 @@ static aff_status allocate(aff_trace *trace, aff_error *error) {
     memset(trace->workers, 0, size);
     AFF_TRY(aff_ids_reserve(&trace->ticks, aff_track_rows_at_once(trace->choice.ids.count), error));
     AFF_TRY(aff_id_filter_make(&trace->filter, &trace->choice.ids, error));
-    static const aff_use id = {AFF_READS_COLUMN, AFF_COLUMN_ID};
+    trace->felt_lanes = aff_felt_lanes(&trace->sim->model);
+    const aff_use uses[] = {{AFF_READS_COLUMN, AFF_COLUMN_ID}, {AFF_READS_LANES, trace->felt_lanes}};
     const aff_stage stage = {.moment = AFF_TO_OBSERVE,
-                             .uses = &id,
-                             .use_count = 1,
-                             .feels_ambient = true,
+                             .uses = uses,
+                             .use_count = AFF_COUNT_OF(uses),
                              .is_paused = true,
                              .context = trace,
                              .apply = observe};

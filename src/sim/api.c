@@ -3,6 +3,7 @@
 
 #include "domain/fields.h"
 #include "sim/configure.h"
+#include "tile/ambient.h"
 
 #include <hdf5.h>
 #include <inttypes.h>

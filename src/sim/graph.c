@@ -1,7 +1,6 @@
 /* Rank 0 reads the graph and keeps its tables. The other ranks see it only if there are riders to guide. */
 #include "sim/graph.h"
 
-#include "domain/awake.h"
 #include "domain/memory.h"
 #include "sim/demand_source.h"
 #include "sim/inputs.h"
@@ -121,6 +120,13 @@ static aff_status fetch_demand(aff_sim_graph *graph, const opening *self, aff_er
     return aff_ranks_broadcast(graph->ranks, &graph->demand.rows, error);
 }
 
+static aff_status gather_trips(void *context, aff_ranks *ranks, aff_error *error) {
+    aff_sim_graph *graph = context;
+    AFF_TRY(aff_riders_gather_trips(graph->riders, ranks, &graph->trips, error));
+    graph->trips_logged += graph->trips.size / sizeof(aff_trip);
+    return AFF_OK;
+}
+
 static aff_status load(aff_sim_graph *graph, opening *self, aff_model *model, aff_error *error) {
     const aff_ranks *ranks = graph->ranks;
     AFF_TRY(fetch_text(ranks, self, error));
@@ -134,6 +140,8 @@ static aff_status load(aff_sim_graph *graph, opening *self, aff_model *model, af
         "routing tables", error));
     AFF_TRY(aff_riders_create(ranks, self->settings, self->router, self->name, &graph->demand, model,
                               graph->threads, &graph->riders, error));
+    const aff_stage logging = {.moment = AFF_TO_GUIDE, .context = graph, .end_tick = gather_trips};
+    AFF_TRY(aff_ranks_agree(ranks, aff_model_add_stage(model, logging, error), error));
     bool restores = self->checkpoint && ranks->rank == 0;
     return aff_ranks_agree(ranks, restores ? restore_counts(graph, self->checkpoint, error) : AFF_OK, error);
 }
@@ -198,20 +206,6 @@ void aff_sim_graph_close(aff_sim_graph *graph) {
     aff_demand_free(&graph->demand);
     aff_buffer_free(&graph->trips);
     free(graph);
-}
-
-void aff_sim_graph_before_tick(aff_sim_graph *graph, const aff_domain *domain) {
-    if (graph && graph->riders)
-        aff_riders_count_crowds(graph->riders, graph->ranks, domain->tiles, domain->queue,
-                                aff_list_awake(domain), domain->team);
-}
-
-aff_status aff_sim_graph_after_tick(aff_sim_graph *graph, aff_ranks *ranks, aff_error *error) {
-    if (!graph || !graph->riders)
-        return AFF_OK;
-    AFF_TRY(aff_riders_gather_trips(graph->riders, ranks, &graph->trips, error));
-    graph->trips_logged += graph->trips.size / sizeof(aff_trip);
-    return AFF_OK;
 }
 
 const aff_trip *aff_sim_graph_trips(const aff_sim_graph *graph, size_t *count) {

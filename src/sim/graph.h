@@ -35,12 +35,6 @@ aff_status aff_sim_graph_check_riders(const aff_sim_graph *graph, const aff_doma
 size_t aff_sim_graph_attachments(aff_sim_graph *graph, const aff_domain *domain, bool is_checkpoint,
                                  aff_attachment arrays[AFF_GRAPH_ATTACHMENTS]);
 
-/** Collective. Counts the riders that rules read. */
-void aff_sim_graph_before_tick(aff_sim_graph *graph, const aff_domain *domain);
-
-/** Collective. Gathers the trips that ended. */
-aff_status aff_sim_graph_after_tick(aff_sim_graph *graph, aff_ranks *ranks, aff_error *error);
-
 /* These two are for rank 0 of a run with output.trips, which has a graph. */
 
 /** The trips that ended in the last tick, by id. */

@@ -3,6 +3,7 @@
 #include "domain/balance.h"
 #include "domain/retile.h"
 #include "domain/tiling.h"
+#include "sim/growth.h"
 #include "sim/worker_state.h"
 
 /* Cutting anew costs several ticks, and sizes near the best are nearly as fast. */
@@ -30,8 +31,18 @@ aff_status aff_sim_rebalance(aff_sim *sim, aff_error *error) {
     return aff_domain_balance(sim->domain, error);
 }
 
-bool aff_sim_has_spread(const aff_sim *sim) {
+static bool has_spread(const aff_sim *sim) {
     const uint64_t few_tiles = 64;
     return sim->occupied > 2 * AFF_MAX(sim->occupied_when_balanced, few_tiles) &&
            aff_tiling_can_change(sim->settings, &sim->model);
+}
+
+aff_status aff_sim_rebalance_if_due(aff_sim *sim, aff_error *error) {
+    const uint64_t every = sim->settings->balance_every;
+    if (every == 0 || !(sim->counters.tick % every == 0 || aff_growth_wants_balance(sim) || has_spread(sim)))
+        return AFF_OK;
+    double since = omp_get_wtime();
+    AFF_TRY(aff_sim_rebalance(sim, error));
+    aff_lap(&since, &sim->seconds[AFF_PHASE_BALANCE]);
+    return AFF_OK;
 }

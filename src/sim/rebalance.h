@@ -7,7 +7,8 @@
 /** Collective, between ticks. */
 aff_status aff_sim_rebalance(aff_sim *sim, aff_error *error);
 
-/** Whether the afflates have come to fill so many more tiles that larger ones should not wait. */
-bool aff_sim_has_spread(const aff_sim *sim);
+/** Collective, after a tick. It is due every balance_every ticks, and once the afflates have grown by an
+ * eighth or come to fill twice as many tiles. */
+aff_status aff_sim_rebalance_if_due(aff_sim *sim, aff_error *error);
 
 #endif

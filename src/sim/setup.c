@@ -1,5 +1,6 @@
 /* Building a simulation, at tick 0 from its settings, or at a later tick from run.start or a checkpoint. */
 #include "ambient/background.h"
+#include "ambient/for_formulas.h"
 #include "ambient/interpolated.h"
 #include "ambient/neighbours.h"
 #include "ambient/population_density.h"
@@ -24,6 +25,7 @@
 #include "sim/idle_keys.h"
 #include "sim/rebalance.h"
 #include "sim/save.h"
+#include "sim/sensing.h"
 #include "sim/worker_state.h"
 #include "store/background.h"
 #include "store/loader.h"
@@ -32,12 +34,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A part may use the fields of those before it. */
+/* A part may use the columns and fields of those before it. */
 static aff_model_part *const parts[] = {
-    aff_sums_join,         aff_background_join,   aff_smoothed_join,       aff_population_density_join,
-    aff_neighbours_join,   aff_interpolated_join, aff_attributes_join,     aff_wall_field_join,
-    aff_steering_join,     aff_pairs_join,        aff_formula_fields_join, aff_felt_fields_join,
-    aff_formula_rule_join, aff_step_join,         aff_walls_join,
+    aff_sums_join,
+    aff_background_join,
+    aff_smoothed_join,
+    aff_population_density_join,
+    aff_neighbours_join,
+    aff_interpolated_join,
+    aff_attributes_join,
+    aff_wall_field_join,
+    aff_steering_join,
+    aff_pairs_join,
+    aff_formula_fields_join,
+    aff_felt_fields_join,
+    aff_ambient_for_formulas_join,
+    aff_formula_rule_join,
+    aff_step_join,
+    aff_walls_join,
 };
 
 void aff_sim_destroy(aff_sim *sim) {
@@ -46,6 +60,8 @@ void aff_sim_destroy(aff_sim *sim) {
     for (int worker = 0; sim->workers && worker < sim->domain->threads; worker++)
         aff_mover_free(&sim->workers[worker].mover);
     free(sim->workers);
+    for (int total = 0; total < sim->model.total_count; total++)
+        free(sim->totals[total]);
     aff_emitters_destroy(sim->emitters);
     aff_domain_destroy(sim->domain);
     aff_model_free(&sim->model);
@@ -120,6 +136,7 @@ static aff_status make_workers(aff_sim *sim, aff_error *error) {
         return aff_out_of_memory(error, "workers");
     for (int worker = 0; worker < sim->domain->threads; worker++)
         sim->workers[worker] = (aff_worker_state){0};
+    AFF_TRY(aff_sensing_open(sim, error));
     return aff_emitters_create(sim->settings, &sim->emitters, error);
 }
 

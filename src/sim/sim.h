@@ -26,6 +26,8 @@ typedef struct aff_sim {
     aff_settings in_force;          /* a shallow copy, with the seed's offset and a branch's first id */
     aff_model model;
     aff_domain *domain;
+    const aff_pass *pass;              /* that is under way */
+    uint64_t *totals[AFF_MOST_TOTALS]; /* each worker's share of each; the first becomes the sum */
     aff_crew crew;
     uint64_t occupied, occupied_when_balanced; /* the tiles that hold afflates, on all ranks */
     aff_counters counters;

@@ -8,7 +8,8 @@
 typedef struct aff_worker_state {
     aff_batch batch;
     aff_mover mover;
-    double seconds[AFF_PHASES]; /* in this tick */
+    uint64_t *totals[AFF_MOST_TOTALS]; /* as aff_batch has them */
+    double seconds[AFF_PHASES];        /* in this tick */
 } aff_worker_state;
 
 #endif

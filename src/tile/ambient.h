@@ -2,6 +2,8 @@
 #ifndef AFF_TILE_AMBIENT_H
 #define AFF_TILE_AMBIENT_H
 
+#include "tile/model.h"
+
 #define AFF_AMBIENT_FIELD "ambient"
 
 /** A region's unsmoothed sums. */
@@ -16,5 +18,25 @@ typedef struct aff_ambient {
     float charge, charge_gradient[3];
     float wind[3], polarity;
 } aff_ambient;
+enum { AFF_AMBIENT_FLOATS = sizeof(aff_ambient) / sizeof(float) };
+
+/** Member i of a batch feels values[index[i]]. They are two lanes. */
+typedef struct aff_felt {
+    const aff_ambient *values;
+    const uint32_t *index;
+} aff_felt;
+
+static inline int aff_felt_lanes(aff_model *model) {
+    return aff_model_lanes(model, "felt", 2);
+}
+
+static inline aff_felt aff_felt_by(const aff_batch *batch, int lanes) {
+    return (aff_felt){batch->lanes[lanes], batch->lanes[lanes + 1]};
+}
+
+static inline void aff_give_felt(aff_batch *batch, int lanes, aff_felt felt) {
+    batch->lanes[lanes] = felt.values;
+    batch->lanes[lanes + 1] = felt.index;
+}
 
 #endif

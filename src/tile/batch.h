@@ -3,10 +3,9 @@
 #define AFF_TILE_BATCH_H
 
 #include "core/counters.h"
-#include "tile/ambient.h"
 #include "tile/tile.h"
 
-enum { AFF_BATCH = 256, AFF_UPCOMING_BYTES = 10 };
+enum { AFF_BATCH = 256, AFF_MOST_LANES = 384, AFF_UPCOMING_BYTES = 10 };
 
 /** The unusable result with the lowest id, which is the same on any layout. Start with {0}. */
 typedef struct aff_fault {
@@ -68,13 +67,9 @@ typedef struct aff_batch {
     const float *const *fields;          /* by index in the table, and then by region */
     const struct aff_halo *halo;         /* set if a stage reads a field's halo */
     const struct aff_vicinity *vicinity; /* set if a stage sees a column of the neighbours */
-    const aff_ambient *ambient;          /* member i feels ambient[ambient_index[i]] */
-    const uint32_t *ambient_index;
-    const float *pair_sums; /* member i's sum k is at k * pair_stride + i */
-    size_t pair_stride;
-    const float (*field_lanes)[4][AFF_BATCH]; /* by [field.NAME]: the members' values, then their gradients */
-    const float (*track_lanes)[AFF_BATCH];    /* by aff_track_reading */
-    float weight_scale;                       /* integer units in a weight of 1 */
+    uint64_t *const
+        *totals;        /* by index in the table: this worker's share to add to, or in a later pass the sum */
+    float weight_scale; /* integer units in a weight of 1 */
     float largest_weight;
 
     int worker;
@@ -83,6 +78,8 @@ typedef struct aff_batch {
     aff_children *children;
     aff_travel *travel;   /* by population */
     const char *upcoming; /* the steering stage prefetches AFF_UPCOMING_BYTES from here for each member */
+
+    const void *lanes[AFF_MOST_LANES]; /* what stages hand on: see aff_model_lanes */
 } aff_batch;
 
 /** The members' ends, for a stage to add to. */

@@ -1,15 +1,16 @@
 #include "tile/clearance.h"
 
+#include "tile/binder.h"
+
 #include <math.h>
 #include <stdio.h>
 
-/* The clearance does not follow the tick, so the evaluator may be at any. */
 static const float *const *run(const aff_formula_state *walls, int worker, const aff_program *program,
                                const float *places, size_t stride, size_t count) {
-    const float *inputs[3] = {0};
-    for (size_t i = 0; i < program->input_count; i++)
-        inputs[i] = places + (size_t)program->inputs[i].index * stride;
-    return aff_evaluator_run(walls->evaluators[worker], program, inputs, NULL, count);
+    const void *lanes[AFF_MOST_LANES];
+    for (size_t axis = 0; axis < 3; axis++)
+        lanes[walls->lanes[false][AFF_QUANTITY_POSITION] + axis] = places + axis * stride;
+    return aff_formula_run(walls, program, &(aff_subjects){count, AFF_ANY_TICK, worker, .lanes = lanes});
 }
 
 const float *const *aff_clearance_run(const aff_formula_state *walls, int worker, const aff_program *program,

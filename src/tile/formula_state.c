@@ -5,25 +5,69 @@
 #include <omp.h>
 #include <stdlib.h>
 
-aff_formula_state *aff_formula_state_make(const aff_formulas *formulas, int first_attribute, aff_path path,
+#define OF_EITHER(name, count)                                                                               \
+    { name, count, "other." name }
+
+static const struct lane_row {
+    const char *name;
+    int count;
+    const char *others;
+} lane_rows[AFF_QUANTITIES] = {
+    [AFF_QUANTITY_POSITION] = OF_EITHER("position", 3),
+    [AFF_QUANTITY_HEADING] = OF_EITHER("heading", 3),
+    [AFF_QUANTITY_SPEED] = OF_EITHER("speed", 1),
+    [AFF_QUANTITY_WEIGHT] = OF_EITHER("weight", 1),
+    [AFF_QUANTITY_PTA] = OF_EITHER("pta", 1),
+    [AFF_QUANTITY_POPULATION] = OF_EITHER("population", 1),
+    [AFF_QUANTITY_ATTRIBUTE] = OF_EITHER("attribute", AFF_FORMULA_MAX_ATTRIBUTES),
+    [AFF_QUANTITY_OFFSET] = {"offset", 3, NULL},
+    [AFF_QUANTITY_DISTANCE] = {"distance", 1, NULL},
+    [AFF_QUANTITY_STEP] = {"step", 1, NULL},
+    [AFF_QUANTITY_MOVE] = {"move", 3, NULL},
+    [AFF_QUANTITY_DENSITY] = {"density", 1, NULL},
+    [AFF_QUANTITY_GRADIENT] = {"gradient", 3, NULL},
+    [AFF_QUANTITY_CHARGE] = {"charge", 1, NULL},
+    [AFF_QUANTITY_CHARGE_GRADIENT] = {"charge_gradient", 3, NULL},
+    [AFF_QUANTITY_POLARITY] = {"polarity", 1, NULL},
+    [AFF_QUANTITY_WIND] = {"wind", 3, NULL},
+    [AFF_QUANTITY_FIELD] = {"field", AFF_FORMULA_MAX_FIELDS, NULL},
+    [AFF_QUANTITY_FIELD_GRADIENT] = {"field gradient", 3 * AFF_FORMULA_MAX_FIELDS, NULL},
+    [AFF_QUANTITY_TRACK] = {"track", AFF_TRACK_FIRST_KEY + AFF_FORMULA_MAX_SECTION_KEYS, NULL},
+};
+
+int aff_formula_lanes(aff_model *model, aff_quantity quantity) {
+    return aff_model_lanes(model, lane_rows[quantity].name, lane_rows[quantity].count);
+}
+
+aff_formula_state *aff_formula_state_make(const aff_formulas *formulas, aff_model *model, aff_path path,
                                           uint64_t seed) {
     const int workers = omp_get_max_threads();
-    aff_formula_state *state = calloc(1, sizeof *state + (size_t)workers * sizeof(aff_evaluator *));
+    aff_formula_state *state = calloc(1, sizeof *state + (size_t)workers * sizeof *state->workers);
     if (!state)
         return NULL;
     state->formulas = formulas;
-    state->first_attribute = first_attribute;
-    for (; state->workers < workers; state->workers++)
-        if (!(state->evaluators[state->workers] = aff_evaluator_make(formulas, path, seed))) {
+    state->worker_count = workers;
+    for (aff_quantity quantity = 0; model && quantity < AFF_QUANTITIES; quantity++) {
+        const struct lane_row *row = &lane_rows[quantity];
+        state->lanes[false][quantity] = row->name ? aff_formula_lanes(model, quantity) : -1;
+        state->lanes[true][quantity] = row->others ? aff_model_lanes(model, row->others, row->count) : -1;
+    }
+    for (aff_formula_worker *worker = state->workers; worker < state->workers + workers; worker++) {
+        *worker = (aff_formula_worker){aff_evaluator_make(formulas, path, seed),
+                                       aligned_alloc(AFF_CACHE_LINE, sizeof *worker->room)};
+        if (!worker->evaluator || !worker->room) {
             aff_formula_state_free(state);
             return NULL;
         }
+    }
     return state;
 }
 
 void aff_formula_state_free(aff_formula_state *state) {
-    for (int worker = 0; state && worker < state->workers; worker++)
-        aff_evaluator_free(state->evaluators[worker]);
+    for (int worker = 0; state && worker < state->worker_count; worker++) {
+        aff_evaluator_free(state->workers[worker].evaluator);
+        free(state->workers[worker].room);
+    }
     free(state);
 }
 
@@ -35,26 +79,16 @@ int aff_formula_column(const aff_formula_state *state, aff_quantity quantity, in
     };
     if (quantity == AFF_QUANTITY_ATTRIBUTE)
         return state->first_attribute + index;
+    if (quantity == AFF_QUANTITY_SUM)
+        return state->first_sum + index;
     return (size_t)quantity < AFF_COUNT_OF(first_columns) ? first_columns[quantity] + index : -1;
 }
 
-const float *aff_formula_floats(const aff_tile *tile, int column, aff_slot first, uint32_t count,
-                                aff_lanes *spare) {
-    float *restrict values = spare->at;
-    if (aff_is_position(column)) {
-        const uint32_t *positions = tile->afflates.position[column - AFF_COLUMN_POSITION] + first;
-        const float unit = aff_formula_position(tile->grid, column - AFF_COLUMN_POSITION, 1);
-        const float last = aff_formula_last_position(tile->grid, column - AFF_COLUMN_POSITION);
-        for (size_t i = 0; i < count; i++)
-            values[i] = AFF_MIN((float)positions[i] * unit, last);
-    } else if (column == AFF_COLUMN_POPULATION) {
-        const uint8_t *populations = tile->afflates.population + first;
-        for (size_t i = 0; i < count; i++)
-            values[i] = populations[i];
-    } else {
-        return (const float *)aff_tile_column(tile, column) + first;
-    }
-    return values;
+aff_use aff_formula_use(const aff_formula_state *state, aff_program_input input) {
+    const int column = aff_formula_column(state, input.quantity, input.index);
+    if (column < 0)
+        return (aff_use){AFF_READS_LANES, state->lanes[false][input.quantity]};
+    return (aff_use){input.is_other ? AFF_SEES_COLUMN : AFF_READS_COLUMN, column};
 }
 
 void aff_formula_fault(aff_fault *fault, const aff_program_output *output, uint64_t tick, aff_id id,

@@ -4,7 +4,8 @@
 #include <string.h>
 
 aff_status aff_model_init(aff_model *model, aff_error *error) {
-    *model = (aff_model){.layout = aff_layout_base(), .halo_depth = 1};
+    *model = (aff_model){
+        .layout = aff_layout_base(), .halo_depth = 1, .passes.count = 1, .last_moment = AFF_TO_GUIDE};
     AFF_TRY(aff_path_choose(&model->path, error));
     return aff_layout_unshare(&model->layout, error);
 }
@@ -18,7 +19,7 @@ void aff_model_free(aff_model *model) {
     aff_buffer_free(&model->owned);
     aff_layout_free(&model->layout);
     free(model->fields);
-    free(model->stages);
+
     *model = (aff_model){0};
 }
 
@@ -47,10 +48,20 @@ static void want(aff_model *model, int index, aff_reach reach) { // NOLINT(misc-
         }
 }
 
-static void work_out_wants(aff_model *model) {
-    bool is_ambient_felt = false;
-    for (int i = 0; i < model->stage_count; i++)
-        is_ambient_felt |= model->stages[i].feels_ambient && !model->stages[i].is_paused;
+static void note_uses(aff_model *model, const aff_stage *stage) {
+    for (const aff_use *use = stage->uses; use < stage->uses + stage->use_count; use++) {
+        if (use->kind == AFF_READS_FIELD || use->kind == AFF_READS_HALO)
+            want(model, use->index, use->kind == AFF_READS_HALO ? AFF_WITH_HALO : AFF_OWN_REGIONS);
+        if (use->kind == AFF_SEES_COLUMN)
+            aff_layout_show(&model->layout, use->index);
+        model->wants_sources |= use->kind == AFF_SEES_COLUMN;
+        model->wants_halo |= use->kind == AFF_SEES_COLUMN || use->kind == AFF_READS_HALO;
+    }
+}
+
+static aff_status plan(aff_model *model, aff_error *error) {
+    AFF_TRY(aff_passes_plan(&model->passes, model->stages, model->stage_count, model->last_moment, error));
+    model->revision++;
     model->wants_sources = model->wants_halo = false;
     for (int i = 0; i < model->field_count; i++) {
         model->fields[i].wanted = AFF_NOWHERE;
@@ -59,19 +70,10 @@ static void work_out_wants(aff_model *model) {
     for (int i = 0; i < model->field_count; i++)
         if (model->fields[i].kind == AFF_EVOLVING)
             want(model, i, AFF_OWN_REGIONS);
-    for (int i = 0; i < model->stage_count; i++) {
-        aff_stage *stage = &model->stages[i];
-        stage->is_active = stage->apply && !stage->is_paused && (!stage->gives_ambient || is_ambient_felt);
-        for (size_t k = 0; stage->is_active && k < stage->use_count; k++) {
-            const aff_use *use = &stage->uses[k];
-            if (use->kind == AFF_READS_FIELD || use->kind == AFF_READS_HALO)
-                want(model, use->index, use->kind == AFF_READS_HALO ? AFF_WITH_HALO : AFF_OWN_REGIONS);
-            if (use->kind == AFF_SEES_COLUMN)
-                aff_layout_show(&model->layout, use->index);
-            model->wants_sources |= use->kind == AFF_SEES_COLUMN;
-            model->wants_halo |= use->kind == AFF_SEES_COLUMN || use->kind == AFF_READS_HALO;
-        }
-    }
+    for (const aff_pass *pass = model->passes.at; pass <= aff_last_pass(&model->passes); pass++)
+        for (int i = 0; i < pass->stages.count; i++)
+            note_uses(model, &model->stages[pass->stages.at[i]]);
+    return AFF_OK;
 }
 
 aff_status aff_model_add_field(aff_model *model, aff_region_field field, aff_error *error) {
@@ -81,8 +83,7 @@ aff_status aff_model_add_field(aff_model *model, aff_region_field field, aff_err
     model->fields = fields;
     fields[model->field_count++] = field;
     model->evolves |= field.kind == AFF_EVOLVING;
-    work_out_wants(model);
-    return AFF_OK;
+    return plan(model, error);
 }
 
 bool aff_model_keeps_fields(const aff_model *model) {
@@ -110,21 +111,50 @@ int aff_model_find_mesh(const aff_model *model, const char *name, int *component
     return -1;
 }
 
+int aff_model_lanes(aff_model *model, const char *name, int count) {
+    for (int i = 0; i < model->lane_row_count; i++)
+        if (strcmp(model->lane_rows[i].name, name) == 0)
+            return model->lane_rows[i].first;
+    const int first = model->lane_row_count < AFF_MOST_LANE_NAMES ? model->lane_count : AFF_MOST_LANES;
+    if (first < AFF_MOST_LANES)
+        model->lane_rows[model->lane_row_count++] = (aff_lane_row){name, first};
+    model->lane_count = first + count;
+    return first;
+}
+
+aff_status aff_model_add_total(aff_model *model, aff_total total, aff_error *error) {
+    if (model->total_count == AFF_MOST_TOTALS)
+        return aff_fail(error, AFF_FAILED, "a model may have %d totals", AFF_MOST_TOTALS);
+    model->totals[model->total_count++] = total;
+    return AFF_OK;
+}
+
+static aff_status make_room_for(aff_model *model, aff_stage *stage, aff_error *error) {
+    if (model->stage_count == AFF_MOST_STAGES || model->lane_count > AFF_MOST_LANES)
+        return aff_fail(error, AFF_FAILED, "a model may have %d stages, and %d lanes of %d names",
+                        AFF_MOST_STAGES, AFF_MOST_LANES, AFF_MOST_LANE_NAMES);
+    static const aff_use none;
+    stage->uses = aff_model_copy(model, stage->uses ? stage->uses : &none, stage->use_count * sizeof none);
+    return stage->uses ? AFF_OK : aff_out_of_memory(error, "the stages");
+}
+
 aff_status aff_model_add_stage(aff_model *model, aff_stage stage, aff_error *error) {
-    aff_stage *stages = realloc(model->stages, ((size_t)model->stage_count + 1) * sizeof *stages);
-    if (!stages) {
+    const aff_status status = make_room_for(model, &stage, error);
+    if (status != AFF_OK) {
         if (stage.destroy)
             stage.destroy(stage.context);
-        return aff_out_of_memory(error, "the stages");
+        return status;
     }
-    model->stages = stages;
     int place = model->stage_count++;
-    for (; place > 0 && stages[place - 1].moment > stage.moment; place--)
-        stages[place] = stages[place - 1];
-    stages[place] = stage;
+    for (; place > 0 && model->stages[place - 1].moment > stage.moment; place--)
+        model->stages[place] = model->stages[place - 1];
+    model->stages[place] = stage;
     model->has_births |= stage.divides;
-    work_out_wants(model);
-    return AFF_OK;
+    /* The plan with all stages in force is the largest, so no later one can fail. */
+    model->stages[place].is_paused = false;
+    AFF_TRY(plan(model, error));
+    model->stages[place].is_paused = stage.is_paused;
+    return plan(model, error);
 }
 
 void aff_model_create(const aff_model *model, const aff_births *births) {
@@ -137,6 +167,11 @@ void aff_model_pause(aff_model *model, const void *context, bool is_paused) {
     for (int i = 0; i < model->stage_count; i++)
         if (model->stages[i].context == context && model->stages[i].is_paused != is_paused) {
             model->stages[i].is_paused = is_paused;
-            work_out_wants(model);
+            plan(model, NULL);
         }
+}
+
+void aff_model_stop_at(aff_model *model, aff_moment last) {
+    model->last_moment = last;
+    plan(model, NULL);
 }

@@ -1,25 +1,45 @@
 /*
- * The physics of a run, as three tables: columns for each afflate, fields for each region, and stages for
- * each batch. The engine computes, exchanges and stores what the tables ask for, and knows nothing else about
- * them.
+ * The physics of a run, as tables: columns for each afflate, fields for each region, stages for each batch,
+ * and the lanes and totals that stages hand on. The engine computes, exchanges and stores what the tables ask
+ * for, and knows nothing else about them.
  */
 #ifndef AFF_TILE_MODEL_H
 #define AFF_TILE_MODEL_H
 
 #include "tile/fields.h"
-#include "tile/stages.h"
+#include "tile/passes.h"
+
+enum { AFF_MOST_LANE_NAMES = 64 };
+
+typedef struct aff_lane_row {
+    const char *name;
+    int first;
+} aff_lane_row;
+
+/** Integers that one pass adds up over all afflates, modulo 2^64, for the later ones to read. */
+typedef struct aff_total {
+    const char *name;
+    size_t words;
+} aff_total;
 
 typedef struct aff_model {
     aff_layout layout;
     aff_region_field *fields;
     int field_count;
-    aff_stage *stages;
+    aff_stage stages[AFF_MOST_STAGES];
     int stage_count;
-    int halo_depth;     /* in regions; a part raises it to what its kernels read */
-    bool wants_sources; /* an active stage sees the neighbours */
-    bool wants_halo;    /* that, or it reads a field's halo */
-    bool has_births;    /* a stage divides */
-    bool evolves;       /* a field does, so empty tiles have work too */
+    aff_lane_row lane_rows[AFF_MOST_LANE_NAMES];
+    int lane_row_count, lane_count;
+    aff_total totals[AFF_MOST_TOTALS];
+    int total_count;
+    aff_passes passes;
+    aff_moment last_moment; /* of the stages that the passes are planned for */
+    uint64_t revision;      /* counts the plans */
+    int halo_depth;         /* in regions; a part raises it to what its kernels read */
+    bool wants_sources;     /* an active stage sees the neighbours */
+    bool wants_halo;        /* that, or it reads a field's halo */
+    bool has_births;        /* a stage divides */
+    bool evolves;           /* a field does, so empty tiles have work too */
     aff_path path;
     const struct aff_formula_state *formula_state; /* NULL without formulas */
     aff_buffer owned;                              /* pointers to free */
@@ -50,7 +70,16 @@ int aff_model_find_field(const aff_model *model, const char *name);
 /** The field that has a public mesh of this name, and its component; or -1. */
 int aff_model_find_mesh(const aff_model *model, const char *name, int *component);
 
-/** Between ticks too. The stage is destroyed with the model, or at once on failure. */
+/**
+ * The index in batch->lanes of the first of `count` lanes with this name, which are added if they are new.
+ * A lane points to a value for each member. Past the limits, the next aff_model_add_stage fails.
+ */
+int aff_model_lanes(aff_model *model, const char *name, int count);
+
+/** Adds a total, at index model->total_count, before the simulation starts. */
+aff_status aff_model_add_total(aff_model *model, aff_total total, aff_error *error);
+
+/** Between ticks too. It copies the uses. The stage is destroyed with the model, or at once on failure. */
 aff_status aff_model_add_stage(aff_model *model, aff_stage stage, aff_error *error);
 
 /** Lets the stages complete new afflates. */
@@ -58,5 +87,8 @@ void aff_model_create(const aff_model *model, const aff_births *births);
 
 /** Between ticks. Pauses or resumes the stages with this context. */
 void aff_model_pause(aff_model *model, const void *context, bool is_paused);
+
+/** Between ticks. Leaves out the stages after the moment `last`, and all that only they read. */
+void aff_model_stop_at(aff_model *model, aff_moment last);
 
 #endif

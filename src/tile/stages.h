@@ -4,12 +4,12 @@
 
 #include "tile/batch.h"
 
-/** Stages run in this order, and otherwise in the order that they were added. */
+/** Stages run in this order, and within a moment after those whose results they read: see tile/passes.h. */
 typedef enum aff_moment {
-    AFF_TO_SENSE,       /* gives the batch what its members feel */
-    AFF_TO_OBSERVE,     /* sees the state that the tick starts from, and changes none of it */
-    AFF_TO_STEER,       /* sets the steps, and may turn the headings */
-    AFF_TO_UPDATE,      /* may change those, the move, and any column but the id and the position */
+    AFF_TO_SENSE,   /* gives lanes, working columns or totals, and runs only while another stage reads one */
+    AFF_TO_OBSERVE, /* sees the state that the tick starts from, and changes none of it */
+    AFF_TO_STEER,   /* sets the steps, and may turn the headings */
+    AFF_TO_UPDATE,  /* may change those, the move, and any column but the id and the position */
     AFF_TO_SHAPE_CHILD, /* the same, for children alone; they go through the later stages too */
     AFF_TO_AIM,         /* sets the shifts */
     AFF_TO_GUIDE        /* may change the shifts */
@@ -18,7 +18,11 @@ typedef enum aff_moment {
 typedef enum aff_use_kind {
     AFF_READS_COLUMN,
     AFF_WRITES_COLUMN,
-    AFF_SEES_COLUMN, /* of the neighbours: 4 bytes, or 1 that becomes a float. Positions always are seen */
+    AFF_SEES_COLUMN, /* of the neighbours, in a stage that senses and gives no lanes */
+    AFF_READS_LANES, /* the index is that of the first */
+    AFF_WRITES_LANES,
+    AFF_READS_TOTAL,
+    AFF_ADDS_TO_TOTAL,
     AFF_READS_FIELD,
     AFF_READS_HALO /* a field that is not derived, in and round the tile */
 } aff_use_kind;
@@ -39,13 +43,13 @@ typedef struct aff_births {
     aff_fault *fault;
 } aff_births;
 
-/** `uses` must outlive the model. Workers call begin_tile and apply side by side. */
+struct aff_ranks;
+
+/** Workers call begin_tile and apply side by side. */
 typedef struct aff_stage {
     aff_moment moment;
     const aff_use *uses;
     size_t use_count;
-    bool feels_ambient;
-    bool gives_ambient; /* it then runs only while another stage feels it */
     bool divides;       /* it may call aff_batch_divide */
     bool fetches_ahead; /* it prefetches its columns itself */
     bool is_paused;
@@ -57,12 +61,12 @@ typedef struct aff_stage {
     aff_status (*begin_tick)(void *context, uint64_t tick, aff_error *error);
     /** Optional, before any of the tile's afflates changes. `scratch` is this stage's and this worker's. */
     aff_status (*begin_tile)(void *context, const aff_batch *batch, aff_buffer *scratch, aff_error *error);
-    /** Optional, for a stage that only creates. */
+    /** Optional. */
     void (*apply)(void *context, aff_batch *batch, aff_buffer *scratch);
+    /** Optional and collective, once the tick has succeeded. */
+    aff_status (*end_tick)(void *context, struct aff_ranks *ranks, aff_error *error);
     /** Optional. */
     void (*destroy)(void *context);
-
-    bool is_active; /* the model works this out */
 } aff_stage;
 
 #endif

@@ -155,8 +155,9 @@ static inline void append(aff_tile *tile, const void *records, size_t count, aff
             aff_lookahead_fetch(ahead, 3);
         write_base(&tile->afflates, slot, afflate);
         for (int column = AFF_BASE_COLUMNS; column < layout->count; column++)
-            copy_value(value_at(tile, column, slot), record + layout->columns[column].offset,
-                       layout->columns[column].type);
+            if (layout->columns[column].is_state)
+                copy_value(value_at(tile, column, slot), record + layout->columns[column].offset,
+                           layout->columns[column].type);
         const uint32_t *position = afflate->position;
         aff_links_add(&links, aff_grid_region_at(&grid, position[0], position[1], position[2]), slot);
     }
@@ -237,8 +238,9 @@ void aff_tile_read(const aff_tile *tile, aff_slot slot, void *record) {
     const aff_layout *layout = tile->layout;
     read_base(&tile->afflates, slot, record);
     for (int column = AFF_BASE_COLUMNS; column < layout->count; column++)
-        copy_value((char *)record + layout->columns[column].offset, value_at(tile, column, slot),
-                   layout->columns[column].type);
+        if (layout->columns[column].is_state)
+            copy_value((char *)record + layout->columns[column].offset, value_at(tile, column, slot),
+                       layout->columns[column].type);
 }
 
 void aff_tile_remove(aff_tile *tile, aff_slot slot, uint32_t region) {

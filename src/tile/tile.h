@@ -43,7 +43,7 @@ enum { AFF_DIRECTIONS = 27 };
  * number them. */
 typedef struct aff_offspring {
     uint64_t count;                      /* with any that have left the run already */
-    aff_packet *packets[AFF_DIRECTIONS]; /* posted, but not yet sent or admitted; NULL for none */
+    aff_packet *packets[AFF_DIRECTIONS]; /* NULL for none */
 } aff_offspring;
 
 /** See tile/sources.h. */

@@ -1,6 +1,7 @@
 /* What each afflate feels, against a sum over all pairs and images in double precision. */
 #include "support/harness.h"
 #include "support/simulation.h"
+#include "tile/ambient.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,12 +19,15 @@ typedef struct seen {
     aff_ambient ambient;
 } seen;
 
+static int felt_lanes;
+
 static void note(void *context, aff_batch *batch, aff_buffer *scratch) {
     (void)scratch;
+    const aff_felt felt = aff_felt_by(batch, felt_lanes);
     for (uint32_t i = 0; i < batch->count; i++) {
         seen *entry = (seen *)context + batch->tile->afflates.id[batch->first + i] - 1;
         aff_tile_read(batch->tile, batch->first + i, &entry->afflate);
-        entry->ambient = batch->ambient[batch->ambient_index[i]];
+        entry->ambient = felt.values[felt.index[i]];
     }
 }
 
@@ -95,7 +99,9 @@ static void check(const char *const *overrides) {
     CU_ASSERT_FATAL(trial_tick(&trial) == AFF_OK);
     size_t count = trial.sim->counters.initial;
     seen *all = calloc(count, sizeof *all);
-    const aff_stage stage = {.moment = AFF_TO_OBSERVE, .feels_ambient = true, .context = all, .apply = note};
+    const aff_use use = {AFF_READS_LANES, felt_lanes = aff_felt_lanes(&trial.sim->model)};
+    const aff_stage stage = {
+        .moment = AFF_TO_OBSERVE, .uses = &use, .use_count = 1, .context = all, .apply = note};
     CU_ASSERT(aff_model_add_stage(&trial.sim->model, stage, &trial.error) == AFF_OK);
     CU_ASSERT(trial_tick(&trial) == AFF_OK);
     aff_ranks_sum(&trial.ranks, (uint64_t *)all, count * sizeof *all / sizeof(uint64_t));

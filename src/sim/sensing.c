@@ -1,0 +1,55 @@
+#include "sim/sensing.h"
+
+#include "sim/sweeps.h"
+#include "sim/worker_state.h"
+
+enum { LINE_WORDS = AFF_CACHE_LINE / sizeof(uint64_t), WORTH_THREADS = 1 << 14 };
+
+/* Workers' shares lie a cache line apart. */
+static size_t share_words(const aff_sim *sim, int total) {
+    return sim->model.totals[total].words + LINE_WORDS;
+}
+
+aff_status aff_sensing_open(aff_sim *sim, aff_error *error) {
+    for (int total = 0; total < sim->model.total_count; total++)
+        if (!(sim->totals[total] =
+                  calloc(share_words(sim, total) * (size_t)sim->domain->threads, sizeof(uint64_t))))
+            return aff_out_of_memory(error, sim->model.totals[total].name);
+    return AFF_OK;
+}
+
+/* The other workers' shares were cleared as they were added up. */
+static void deal_shares(const aff_sim *sim, int total) {
+    memset(sim->totals[total], 0, share_words(sim, total) * sizeof(uint64_t));
+    for (int worker = 0; worker < sim->domain->threads; worker++)
+        sim->workers[worker].totals[total] = sim->totals[total] + (size_t)worker * share_words(sim, total);
+}
+
+static void reduce(const aff_sim *sim, int total) {
+    const size_t words = sim->model.totals[total].words;
+    uint64_t *sum = sim->totals[total];
+    for (int worker = 1; worker < sim->domain->team; worker++) {
+        uint64_t *share = sim->workers[worker].totals[total];
+#pragma omp parallel for num_threads(sim->domain->team) if (words >= WORTH_THREADS)
+        for (size_t i = 0; i < words; i++) {
+            sum[i] += share[i];
+            share[i] = 0;
+        }
+    }
+    aff_ranks_sum(sim->ranks, sum, words);
+    for (int worker = 0; worker < sim->domain->threads; worker++)
+        sim->workers[worker].totals[total] = sum;
+}
+
+aff_status aff_sensing_run(aff_sim *sim, aff_status status, aff_error *error) {
+    const aff_passes *passes = &sim->model.passes;
+    for (sim->pass = passes->at; sim->pass < aff_last_pass(passes); sim->pass++) {
+        const aff_indices *reduced = &sim->pass->reduced;
+        for (int i = 0; i < reduced->count; i++)
+            deal_shares(sim, reduced->at[i]);
+        status = aff_workers_run(sim->domain, AFF_AWAKE_TILES, aff_sense_tile, sim, status, error);
+        for (int i = 0; i < reduced->count; i++)
+            reduce(sim, reduced->at[i]);
+    }
+    return status;
+}

@@ -1,0 +1,81 @@
+#include "sim/sweeps.h"
+
+#include "domain/fields.h"
+#include "domain/migrants.h"
+#include "sim/newcomers.h"
+#include "sim/worker_state.h"
+
+static aff_status begin_tile(const aff_sim *sim, size_t index, aff_worker *worker, aff_error *error) {
+    aff_worker_state *state = &sim->workers[worker->number];
+    aff_batch *batch = &state->batch;
+    aff_tile *tile = &sim->domain->tiles[index];
+    batch->tile = tile;
+    batch->tick = sim->domain->tick + 1;
+    batch->fields = worker->fields;
+    batch->totals = state->totals;
+    batch->vicinity = &worker->vicinity;
+    batch->weight_scale = sim->domain->weight_scale;
+    batch->largest_weight = (float)sim->counters.largest_weight;
+    batch->worker = worker->number;
+    batch->helpers = sim->domain->team - 1;
+    batch->upcoming = (const char *)aff_tile_counts(worker->upcoming ? worker->upcoming : tile);
+    if (sim->pass->reads_fields || sim->pass->sees_neighbours ||
+        sim->pass == aff_last_pass(&sim->model.passes))
+        AFF_TRY(aff_fields_sense(sim->domain, index, sim->pass->sees_neighbours, worker, error));
+    if (tile->count == 0)
+        return AFF_OK;
+    batch->halo = worker->halo;
+    return aff_motion_begin_tile(&sim->model, sim->pass, &state->mover, batch, error);
+}
+
+aff_status aff_sense_tile(void *context, size_t index, aff_worker *worker, aff_error *error) {
+    const aff_sim *sim = context;
+    aff_worker_state *state = &sim->workers[worker->number];
+    if (sim->domain->tiles[index].count == 0)
+        return AFF_OK;
+    double since = omp_get_wtime();
+    AFF_TRY(begin_tile(sim, index, worker, error));
+    aff_motion_observe(&sim->model, &state->mover, &state->batch);
+    aff_lap(&since, &state->seconds[AFF_PHASE_FIELDS]);
+    return AFF_OK;
+}
+
+aff_status aff_move_tile(void *context, size_t index, aff_worker *worker, aff_error *error) {
+    aff_sim *sim = context;
+    const aff_domain *domain = sim->domain;
+    aff_worker_state *state = &sim->workers[worker->number];
+    if (domain->tiles[index].count == 0 && !sim->model.evolves)
+        return AFF_OK;
+    double since = omp_get_wtime();
+    AFF_TRY(begin_tile(sim, index, worker, error));
+    AFF_TRY(aff_fields_evolve(domain, index, worker, error));
+    aff_lap(&since, &state->seconds[AFF_PHASE_FIELDS]);
+    if (domain->tiles[index].count == 0)
+        return AFF_OK;
+    AFF_TRY(aff_motion_move(&sim->model, &state->mover, &state->batch, error));
+    aff_packet *packets[AFF_DIRECTIONS];
+    if (!aff_leavers_pack(&state->mover.leavers, domain->layout.record_size, &worker->packets, packets))
+        return aff_out_of_memory(error, "migrants");
+    aff_migrants_hand_on(domain, &domain->tiles[index], packets);
+    AFF_TRY(aff_newcomers_move(sim, index, worker, error));
+    aff_lap(&since, &state->seconds[AFF_PHASE_MOVE]);
+    return AFF_OK;
+}
+
+aff_status aff_settle_tile(void *context, size_t index, aff_worker *worker, aff_error *error) {
+    const aff_sim *sim = context;
+    aff_tile *tile = &sim->domain->tiles[index];
+    aff_worker_state *state = &sim->workers[worker->number];
+    if (!tile->storage && !tile->arrivals)
+        return aff_fields_renew(sim->domain, index, worker, error);
+    double since = omp_get_wtime();
+    if (worker->upcoming)
+        aff_tile_foresee_admit(worker->upcoming, &worker->ahead);
+    /* Making sums hides the wait for memory better, if there are any to make. */
+    AFF_TRY(aff_tile_admit(tile, 1, aff_fields_renew_any(sim->domain) ? NULL : &worker->ahead, error));
+    AFF_TRY(aff_tile_fit(tile, tile->count, error));
+    aff_lap(&since, &state->seconds[AFF_PHASE_ADMIT]);
+    AFF_TRY(aff_fields_renew(sim->domain, index, worker, error));
+    aff_lap(&since, &state->seconds[AFF_PHASE_SUM]);
+    return AFF_OK;
+}
