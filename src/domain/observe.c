@@ -36,7 +36,7 @@ static double mean_of(const aff_value_census *census) {
     __int128 units = 0;
     for (int digit = 0; digit < AFF_VALUE_DIGITS; digit++)
         units = units * (1 << AFF_VALUE_DIGIT_BITS) + (int64_t)census->digits[digit];
-    return census->count ? (double)units * AFF_LEAST_OBSERVED / (double)census->count : 0;
+    return census->count ? (double)units * AFF_LEAST_OBSERVED / (double)census->count : (double)NAN;
 }
 
 static void take_means(const aff_value_census *totals, size_t columns, size_t population_count,

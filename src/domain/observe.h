@@ -6,7 +6,7 @@
 
 /**
  * Collective. Fills `means` with a row of doubles for each population and then one for all afflates, each
- * with the observed columns in order. The mean of nobody is 0.
+ * with the observed columns in order. The mean of nobody is NaN.
  */
 aff_status aff_domain_observe(const aff_domain *domain, size_t population_count, aff_buffer *means,
                               aff_error *error);

@@ -75,8 +75,9 @@ static uint64_t add_up(const aff_domain *domain, int sums, size_t population_cou
 static double turns_of(double x, double y) {
     enum { HALVINGS = 6 };
     const double tau = 6.283185307179586;
-    if (x == 0 && y == 0)
-        return 0;
+    const double rounding = 1e-6; /* of the census's sines: a shorter vector has no direction */
+    if (!(x * x + y * y > rounding * rounding))
+        return NAN;
     double tangent = y / (sqrt(x * x + y * y) + fabs(x));
     for (int halving = 0; halving < HALVINGS; halving++)
         tangent /= 1 + sqrt(1 + tangent * tangent);
@@ -87,7 +88,7 @@ static double turns_of(double x, double y) {
 }
 
 static double mean_of(uint64_t sum, uint64_t count) {
-    return count > 0 ? (double)(int64_t)sum / AFF_TALLY_UNIT / (double)count : 0;
+    return count > 0 ? (double)(int64_t)sum / AFF_TALLY_UNIT / (double)count : (double)NAN;
 }
 
 static double order_of(const aff_census *census) {
@@ -95,7 +96,7 @@ static double order_of(const aff_census *census) {
     for (int axis = 0; axis < 3; axis++)
         square +=
             mean_of(census->heading[axis], census->count) * mean_of(census->heading[axis], census->count);
-    return AFF_MIN(sqrt(square), 1);
+    return square > 1 ? 1 : sqrt(square);
 }
 
 static aff_population_statistics describe(const aff_grid *grid, const aff_census *census, aff_travel travel) {
@@ -112,7 +113,7 @@ static aff_population_statistics describe(const aff_grid *grid, const aff_census
 
 aff_status aff_domain_statistics(aff_domain *domain, const aff_counters *counters, size_t population_count,
                                  aff_statistics *statistics, aff_error *error) {
-    *statistics = (aff_statistics){0};
+    *statistics = (aff_statistics){.dispersion = NAN, .segregation = NAN};
     const int sums = aff_model_find_field(domain->model, AFF_SUMS_FIELD);
     AFF_TRY(aff_fields_prepare(domain, sums, error));
     totals total = {0};

@@ -17,7 +17,7 @@ typedef struct aff_statistics {
     aff_buffer observed; /* see aff_domain_observe */
 } aff_statistics;
 
-/** Collective. What is undefined is 0. Free `observed` afterwards, on failure too. */
+/** Collective. What is undefined is NaN. Free `observed` afterwards, on failure too. */
 aff_status aff_domain_statistics(aff_domain *domain, const aff_counters *counters, size_t population_count,
                                  aff_statistics *statistics, aff_error *error);
 

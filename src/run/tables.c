@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +25,8 @@ typedef struct tick_rows {
 
 static void print_number(FILE *stream, double number) {
     fputc(',', stream);
-    aff_number_write_real(stream, number);
+    /* A NaN's sign depends on the processor. */
+    aff_number_write_real(stream, isnan(number) ? fabs(number) : number);
 }
 
 static bool counts_lives(const aff_settings *settings) {

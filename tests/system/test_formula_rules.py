@@ -71,7 +71,7 @@ def test_each_population_follows_its_own_rule(tmp_path):
     assert stats["age"].tolist() == [0, 600 / 602]
     assert stats["place_y"][1] == pytest.approx(end["home"][:, 1].mean() * 1e9, rel=1e-7)
     assert stats["small"][1] == pytest.approx(802e-9 / 602, rel=1e-6)
-    assert groups["age"][3:].tolist() == [1, 0, 300 / 302]
+    assert np.array_equal(groups["age"][3:], [1, np.nan, 300 / 302], equal_nan=True)
 
 
 def test_a_schedule_changes_the_built_in_rules(tmp_path):

@@ -214,7 +214,7 @@ def test_no_afflates_at_all(tmp_path, sampling):
         ranks=3,
     )
     assert len(plain_model.read(out, 60).id) == 0
-    assert [float(value) for value in rows(out / "stats.csv")[-1].values()] == [60] + [0] * 9
+    assert ",".join(rows(out / "stats.csv")[-1].values()) == "60,0,0,0,0,nan,nan,nan,0,nan"
 
 
 @pytest.mark.parametrize("sampling", ["region", "neighbours"])

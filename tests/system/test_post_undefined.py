@@ -1,4 +1,7 @@
-"""A 0 that stands for "undefined" is left out of averages and plots."""
+"""What is undefined is nan, or 0 in a run of version 0.1.0, and is left out of means and plots."""
+
+import csv
+import shutil
 
 import matplotlib.figure
 import numpy as np
@@ -7,6 +10,9 @@ from constructed import post, write_snapshot
 from jobs import settings
 from launch import simulate
 from pytest import approx
+from starts import config
+
+from afflate_post import Run
 
 # The beam's last afflates leave in tick 5.
 BEAM = """
@@ -28,8 +34,33 @@ stats_every = 1
 
 
 @pytest.fixture(scope="module")
-def beam(tmp_path_factory):
-    return simulate(tmp_path_factory.mktemp("beam"), BEAM)
+def fresh(tmp_path_factory):
+    return simulate(tmp_path_factory.mktemp("beam"), BEAM + "[observe]\nfar = position.x\n")
+
+
+@pytest.fixture(scope="module", params=["nan", "0"])
+def beam(request, fresh, tmp_path_factory):
+    run = shutil.copytree(fresh, tmp_path_factory.mktemp("beam") / "run")
+    for path in run.glob("*.csv"):
+        path.write_text(path.read_text().replace("nan", request.param))
+    return run
+
+
+def test_a_run_s_tables_have_nan_just_where_nobody_was(fresh):
+    for name, means in (("stats.csv", "order dispersion segregation far"),
+                        ("populations.csv", "order x y z far")):
+        for row in csv.DictReader((fresh / name).read_text().splitlines()):
+            tick = int(row["tick"])
+            undefined = means.split() * (tick >= 5) + ["mean_speed"] * (not 1 <= tick <= 5)
+            assert {column for column, cell in row.items() if "nan" in cell} == set(undefined)
+            assert all(row[column] == "nan" for column in undefined)
+
+
+def test_nor_has_an_empty_or_balanced_population_a_centre_on_a_periodic_axis(tmp_path):
+    (tmp_path / "t").write_text("x,y\n0,1\n2,1\n")
+    out = simulate(tmp_path, config({"none": {"count": 0}, "pair": {"file": "t"}}, "4 4"))
+    none, pair = Run(out).populations.values()
+    assert np.isnan([none["x"], none["y"], pair["x"]]).all() and pair["y"] == approx([1])
 
 
 @pytest.mark.parametrize("options", [[], ["--population", "beam"]])
@@ -44,12 +75,12 @@ def test_an_empty_stretch_has_counts_but_no_means(beam):
     assert np.isnan([found[name] for name in ("mean_speed", "order", "dispersion", "segregation")]).all()
 
 
-def test_a_plot_has_gaps_where_the_table_keeps_its_zeros(beam, tmp_path, monkeypatch):
+def test_a_plot_has_gaps_where_nobody_was(beam, tmp_path, monkeypatch):
     figures = []
     monkeypatch.setattr(matplotlib.figure.Figure, "savefig", lambda self, *_, **__: figures.append(self))
     found = post("stats", beam, "--population", "beam", "--columns", "mean_speed,x", "--plot",
                  tmp_path / "plot.png")
-    assert list(found["mean_speed"]) == [0] + [0.5] * 5 + [0] * 7
+    assert list(np.nan_to_num(found["mean_speed"])) == [0] + [0.5] * 5 + [0] * 7
     speed, x = (axes.lines[0].get_ydata() for axes in figures[0].axes)
     assert (list(np.flatnonzero(~np.isnan(speed))), list(np.flatnonzero(~np.isnan(x)))) == (
         [1, 2, 3, 4, 5], [0, 1, 2, 3, 4])

@@ -104,7 +104,8 @@ def results(folder, case, ranks=1):
     out = simulate(folder, CONFIG.format(**CASES[case]), name=case.replace(" ", "_"), ranks=ranks)
     found = {"digest": summary(out)["digest"]}
     for name in ("stats.csv", "populations.csv"):
-        found[name] = hashlib.sha256((out / name).read_bytes()).hexdigest()[:16]
+        # That release wrote 0 for what is undefined. test_post_undefined.py checks where nan stands.
+        found[name] = hashlib.sha256((out / name).read_bytes().replace(b",nan", b",0")).hexdigest()[:16]
     with h5py.File(out / "tracks.h5") as file:
         found["tracks"] = hash_arrays(file)
     for path in sorted((out / "snapshots").iterdir()):
