@@ -3,9 +3,10 @@
 import itertools
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,11 +19,15 @@ BLOCK = 1024
 THREADS = min(os.cpu_count() or 1, 4)
 LEAST_REACH = 1e-6  # of a ball whose volume divides a count
 Batch = tuple[Array, Array, Array]
+Result = TypeVar("Result")
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     rows: Array
     tree: Any
+
+
+Meeting = tuple[Block, Block, Array]  # with the lap that the first must go round to come near the second
 
 
 def check_reach(space: Space, reach: float, flag: str) -> None:
@@ -39,24 +44,31 @@ def _tree(points: Array) -> Any:
     return cKDTree(points, 12, balanced_tree=False)
 
 
-def _blocks(points: Array) -> list[_Block]:
+def blocks(points: Array) -> list[Block]:
     """Compact groups: the leaves of a k-d tree, cut up where many points coincide."""
     from scipy.spatial import cKDTree
 
-    blocks, nodes = [], [cKDTree(points, BLOCK, compact_nodes=False).tree] if len(points) else []
+    found, nodes = [], [cKDTree(points, BLOCK, compact_nodes=False).tree] if len(points) else []
     while nodes:
         node = nodes.pop()
         if node.lesser is not None:
             nodes += [node.greater, node.lesser]
             continue
         for rows in np.split(node.indices, range(BLOCK, node.children, BLOCK)):
-            blocks.append(_Block(rows, _tree(points[rows])))
-    return blocks
+            found.append(Block(rows, _tree(points[rows])))
+    return found
 
 
-def _meetings(space: Space, reach: float, ours: list[_Block],
-              theirs: list[_Block]) -> Iterator[tuple[_Block, _Block, Array]]:
-    """The blocks that come within reach of each other, with the lap that the first must go round for it."""
+def moved(block: Block, lap: Array) -> Any:
+    """Going round by moving a block is faster than a tree that is periodic itself."""
+    return _tree(block.tree.data + lap) if lap.any() else block.tree
+
+
+def surroundings(space: Space, reach: float, ours: list[Block],
+                 theirs: list[Block]) -> Iterator[tuple[int, Array, Array, Array]]:
+    """An index of ours, a lap, the indices of theirs that then come within reach, and how far each goes."""
+    if not theirs:
+        return
     low, high = np.array([(block.tree.mins, block.tree.maxes) for block in theirs]).swapaxes(0, 1)
     for i, block in enumerate(ours):
         first = i if theirs is ours else 0
@@ -64,72 +76,53 @@ def _meetings(space: Space, reach: float, ours: list[_Block],
                    for size, is_periodic, least, most
                    in zip(space.regions, space.periodic, block.tree.mins, block.tree.maxes)]
         for lap in np.array(list(itertools.product(*choices))):
-            gaps = np.maximum(low[first:] - (block.tree.maxes + lap), block.tree.mins + lap - high[first:])
-            for j in np.flatnonzero(np.linalg.norm(gaps.clip(0), axis=1) <= reach):
-                yield block, theirs[first + j], lap
+            gaps = low[first:] - (block.tree.maxes + lap), block.tree.mins + lap - high[first:]
+            near = np.flatnonzero(np.linalg.norm(np.maximum(*gaps).clip(0), axis=1) <= reach)
+            yield i, lap, first + near, np.linalg.norm(np.minimum(gaps[0][near], gaps[1][near]), axis=1)
 
 
-def _search(reach: float, ours: _Block, theirs: _Block, lap: Array) -> Batch:
-    """Going round by moving a block is faster than a tree that is periodic itself."""
+def meetings(space: Space, reach: float, points: Array, others: Array | None) -> Iterator[Meeting]:
+    """The blocks that come within reach of each other."""
+    ours = blocks(points)
+    theirs = ours if others is None else blocks(others)
+    for i, lap, near, _ in surroundings(space, reach, ours, theirs):
+        yield from ((ours[i], theirs[j], lap) for j in near)
+
+
+def in_threads(work: Callable[[Block, Block, Array], Result], each: Iterable[Meeting]) -> Iterator[Result]:
+    """The order of the results does not depend on the threads."""
+    waiting: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(THREADS) as pool:
+        for meeting in each:
+            waiting.append(pool.submit(work, *meeting))
+            if len(waiting) > 2 * THREADS:
+                yield waiting.popleft().result()
+        for future in waiting:
+            yield future.result()
+
+
+def search(reach: float, ours: Block, theirs: Block, lap: Array) -> Batch:
+    """The pairs, as places in the two blocks, and their distances."""
     if ours is theirs and not lap.any():
         i, j = ours.tree.query_pairs(reach, output_type="ndarray").T.copy()
         distances = np.sqrt(sum((axis[i] - axis[j]) ** 2 for axis in ours.tree.data.T))
     else:
-        tree = _tree(ours.tree.data + lap) if lap.any() else ours.tree
-        found = tree.sparse_distance_matrix(theirs.tree, reach, output_type="ndarray")
+        found = moved(ours, lap).sparse_distance_matrix(theirs.tree, reach, output_type="ndarray")
         if ours is theirs:
             found = found[found["i"] < found["j"]]
         i, j, distances = found["i"], found["j"], found["v"]
     kept = distances < reach
-    return ours.rows[i[kept]], theirs.rows[j[kept]], distances[kept]
+    return i[kept], j[kept], distances[kept]
+
+
+def _search_rows(reach: float, ours: Block, theirs: Block, lap: Array) -> Batch:
+    i, j, distances = search(reach, ours, theirs, lap)
+    return ours.rows[i], theirs.rows[j], distances
 
 
 def within(space: Space, reach: float, points: Array, others: Array | None = None) -> Iterator[Batch]:
     """Batches of two rows and their distance, which is under `reach`. Each pair comes once.
 
-    The second row is one of `others`, if they are given. The order does not depend on the threads.
+    The second row is one of `others`, if they are given.
     """
-    ours = _blocks(points)
-    theirs = ours if others is None else _blocks(others)
-    waiting: deque[Future[Batch]] = deque()
-    with ThreadPoolExecutor(THREADS) as pool:
-        for meeting in _meetings(space, reach, ours, theirs) if theirs else ():
-            waiting.append(pool.submit(_search, reach, *meeting))
-            if len(waiting) > 2 * THREADS:
-                yield waiting.popleft().result()
-        for search in waiting:
-            yield search.result()
-
-
-def neighbour_counts(space: Space, reach: float, points: Array) -> Array:
-    """How many others lie within reach of each point."""
-    counts = np.zeros(len(points), np.int64)
-    for first, second in _gathered(within(space, reach, points), len(points)):
-        counts += np.bincount(first, minlength=len(points)) + np.bincount(second, minlength=len(points))
-    return counts
-
-
-def clusters(space: Space, reach: float, points: Array) -> Array:
-    """Each point's cluster, numbered from 0. Points closer than `reach` are of the same one."""
-    from scipy.sparse import coo_matrix, csgraph
-
-    count, labels = len(points), np.arange(len(points), dtype=np.int32)
-    for first, second in _gathered(within(space, reach, points), len(points)):
-        links = coo_matrix((np.ones(len(first), bool), (labels[first], labels[second])), (count, count))
-        count, merged = csgraph.connected_components(links, directed=False)
-        labels = merged[labels]
-    return labels
-
-
-def _gathered(batches: Iterator[Batch], size: int) -> Iterator[tuple[Array, Array]]:
-    """Joins batches into lots of about `size` pairs, which pay for one pass over all the points."""
-    firsts, seconds, held = [], [], 0
-    for first, second, _ in batches:
-        firsts.append(first)
-        seconds.append(second)
-        held += len(first)
-        if held >= size:
-            yield np.concatenate(firsts), np.concatenate(seconds)
-            firsts, seconds, held = [], [], 0
-    if held:
-        yield np.concatenate(firsts), np.concatenate(seconds)
+    return in_threads(partial(_search_rows, reach), meetings(space, reach, points, others))

@@ -11,8 +11,9 @@ from launch import afflate, simulate
 from pytest import approx
 from scipy import stats
 
-from afflate_post import Run, Snapshot, Space, pairs
+from afflate_post import Run, Snapshot, Space, linkage, pairs
 from afflate_post.estimates import binder, susceptibility
+from afflate_post.pair_counts import neighbour_counts
 from afflate_post.room import Room
 
 SPACES = {"periodic 2-D": ((12, 9), "periodic periodic"), "channel": ((14, 3), "periodic slide"),
@@ -70,7 +71,7 @@ def test_pairs_and_clusters_are_those_of_a_plain_search(tmp_path, small_blocks, 
     first, second, distances = map(np.concatenate, zip(*pairs.within(space, 3.5, points)))
     assert sorted(map(sorted, zip(first, second))) == np.argwhere(np.triu(apart < 3.5)).tolist()
     assert distances == approx(apart[first, second])
-    assert list(pairs.neighbour_counts(space, 2, points)) == list((apart < 2).sum(axis=1))
+    assert list(neighbour_counts(space, 2, points)) == list((apart < 2).sum(axis=1))
     for rows, chosen in (np.s_[:], ()), (np.s_[1::2], ("--population", "b")):
         linked = (apart < 0.8)[rows, rows] | np.eye(len(points[rows]), dtype=bool)
         for _ in range(8):
@@ -187,9 +188,9 @@ def test_correlations_are_those_of_a_plain_search(tmp_path, small_blocks):
 def test_memory_does_not_follow_the_pairs(monkeypatch):
     monkeypatch.setattr(pairs, "BLOCK", 128)
     points, space = np.random.default_rng(1).uniform(0, 1, (2000, 2)), Space((8, 8, 1), (True,) * 3)
-    pairs.clusters(space, 2, points[:9])
+    linkage.clusters(space, 2, points[:9])
     tracemalloc.start()
-    counts, labels = pairs.neighbour_counts(space, 2, points), pairs.clusters(space, 2, points)
+    counts, labels = neighbour_counts(space, 2, points), linkage.clusters(space, 2, points)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (counts == 1999).all() and not labels.any() and peak < counts.sum()

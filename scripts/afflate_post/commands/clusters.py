@@ -10,7 +10,7 @@ from collections import Counter
 
 import numpy as np
 
-from .. import pairs, plot, table
+from .. import linkage, pairs, plot, table
 from ..errors import InputError
 from ..estimates import average
 from ..files import replacing
@@ -78,7 +78,7 @@ def execute(arguments: Namespace) -> None:
     pairs.check_reach(snapshots[0].space, arguments.within, "--within")
     found = []
     for snapshot in snapshots:
-        labels = pairs.clusters(snapshot.space, arguments.within, snapshot.positions(arguments.population))
+        labels = linkage.clusters(snapshot.space, arguments.within, snapshot.positions(arguments.population))
         sizes, counts = np.unique(np.bincount(labels), return_counts=True)
         found.append(Counter(dict(zip(sizes.tolist(), counts.tolist()))))
     if arguments.save:

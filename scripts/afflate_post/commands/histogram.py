@@ -14,6 +14,7 @@ import numpy as np
 from .. import pairs, plot, table
 from ..errors import InputError, missing, note
 from ..estimates import average
+from ..pair_counts import neighbour_counts
 from ..room import Room, ball_volume
 from ..run import Run
 from ..snapshot import Snapshot
@@ -66,7 +67,7 @@ def _of_regions(arguments: Namespace, snapshot: Snapshot) -> Array:
 
 def _local_density(arguments: Namespace, room: Room, snapshot: Snapshot) -> Array:
     points = snapshot.positions(arguments.population)
-    return np.asarray(pairs.neighbour_counts(snapshot.space, arguments.density, points)
+    return np.asarray(neighbour_counts(snapshot.space, arguments.density, points)
                       / room.ball_volumes(points, arguments.density))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from .. import pairs, plot, table
 from ..errors import InputError
 from ..estimates import average
+from ..pair_counts import shell_sums
 from ..room import Room
 from ..snapshot import Snapshot
 from ..space import Array
@@ -47,16 +48,11 @@ def _measure(snapshot: Snapshot, edges: Array, chances: Array | None, arguments:
     points = snapshot.positions(arguments.population)
     is_within = arguments.other in (None, arguments.population)
     others = None if is_within else snapshot.positions(arguments.other)
+    values = None
     if arguments.of:
         ours = _values(snapshot, arguments.population, arguments)
-        theirs = ours if is_within else _values(snapshot, arguments.other, arguments)
-    counts, sums = np.zeros((2, len(edges) - 1))
-    for first, second, distances in pairs.within(snapshot.space, edges[-1], points, others):
-        # The small excess keeps a lattice's distance of 0.3 out of the shell that ends at 3 * 0.1.
-        shells = np.minimum((distances * ((1 + 1e-12) / edges[1])).astype(int), len(counts) - 1)
-        counts += np.bincount(shells, minlength=len(counts))
-        if arguments.of:
-            sums += np.bincount(shells, sum(a[first] * b[second] for a, b in zip(ours, theirs)), len(counts))
+        values = ours, ours if is_within else _values(snapshot, arguments.other, arguments)
+    counts, sums = shell_sums(snapshot.space, edges, points, others, values)
     if chances is None:
         return np.asarray(sums / np.where(counts, counts, np.nan))
     expected = chances * len(points) * ((len(points) - 1) / 2 if others is None else len(others))

@@ -87,14 +87,15 @@ def _load_one(run: Run, arguments: Namespace) -> Series:
 def load(arguments: Namespace) -> list[Series]:
     """The runs, in the order of the settings that differ. One that has no rows yet is left out."""
     runs = [Run(folder) for path in arguments.runs for folder in folders(path)]
-    started = [run for run in runs if (run.path / "stats.csv").exists() and len(run.stats["tick"])]
+    has_rows = {run: (run.path / "stats.csv").exists() and len(run.stats["tick"]) > 0 for run in runs}
+    started = [run for run in runs if has_rows[run]]
     if not started:
         raise InputError(f"{runs[0].path}/stats.csv is missing, or has no rows yet")
     keys = differing(started)
     started.sort(key=lambda run: [_rank(run.settings.get(key)) for key in keys])
     loaded = [_load_one(run, arguments) for run in started]
     for run in runs:
-        if run not in started:
+        if not has_rows[run]:
             warn(f"{run.path} is left out: it has no statistics yet")
     return loaded
 
@@ -120,7 +121,8 @@ def _rank(value: Any) -> tuple[list[float], str]:
 def differing(runs: list[Run]) -> list[str]:
     if len(runs) < 2:
         return []
-    values = {key: [shown(run.settings.get(key)) for run in runs] for run in runs for key in run.settings}
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    values = {key: [shown(run.settings.get(key)) for run in runs] for key in keys}
 
     def is_inherited(key: str) -> bool:
         return key.startswith("population.") and values[key] == values.get(f"rules.{key.rpartition('.')[2]}")

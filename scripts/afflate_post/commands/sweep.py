@@ -34,8 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _groups(runs: list[Run], key: str) -> list[int]:
     """For each run, the first that has the same value. Settings that change in step give the same list."""
-    values = [series.shown(run.settings.get(key)) for run in runs]
-    return [values.index(value) for value in values]
+    first: dict[str, int] = {}
+    return [first.setdefault(series.shown(run.settings.get(key)), i) for i, run in enumerate(runs)]
 
 
 def _horizontal(runs: list[Run], keys: list[str], arguments: Namespace) -> str:
