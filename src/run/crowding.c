@@ -6,6 +6,7 @@
 
 #include "core/extent.h"
 #include "formula/formulas.h"
+#include "tile/ambient.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -29,9 +30,8 @@ static bool reads_sums(const aff_program *rule) {
 
 static search search_of(const aff_sim *sim) {
     const aff_settings *settings = sim->settings;
-    bool samples = false;
-    for (int i = 0; settings->sampling == AFF_SAMPLE_NEIGHBOURS && i < sim->model.stage_count; i++)
-        samples |= sim->model.stages[i].feels_ambient;
+    const bool samples =
+        settings->sampling == AFF_SAMPLE_NEIGHBOURS && aff_model_reads_lanes(&sim->model, AFF_FELT_LANES);
     search found = {0};
     for (size_t i = 0; i < settings->population_count; i++) {
         const bool sums = settings->formulas && reads_sums(settings->formulas->rules[i]);

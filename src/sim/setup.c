@@ -245,8 +245,7 @@ aff_status aff_sim_create(aff_ranks *ranks, const aff_settings *settings, aff_si
 static aff_status check_same_physics(const aff_snapshot *checkpoint, const aff_settings *settings,
                                      aff_error *error) {
     aff_settings before;
-    aff_status status = aff_config_parse(checkpoint->path, checkpoint->configuration,
-                                         strlen(checkpoint->configuration), NULL, 0, &before, error);
+    aff_status status = aff_config_parse_stored(checkpoint->path, checkpoint->configuration, &before, error);
     if (status == AFF_OK)
         status = aff_config_check_same_physics(&before, settings, error);
     aff_config_free(&before);

@@ -5,6 +5,7 @@
 #include "tile/model.h"
 
 #define AFF_AMBIENT_FIELD "ambient"
+#define AFF_FELT_LANES "felt"
 
 /** A region's unsmoothed sums. */
 typedef struct aff_sums {
@@ -27,7 +28,7 @@ typedef struct aff_felt {
 } aff_felt;
 
 static inline int aff_felt_lanes(aff_model *model) {
-    return aff_model_lanes(model, "felt", 2);
+    return aff_model_lanes(model, AFF_FELT_LANES, 2);
 }
 
 static inline aff_felt aff_felt_by(const aff_batch *batch, int lanes) {

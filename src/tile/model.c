@@ -122,6 +122,16 @@ int aff_model_lanes(aff_model *model, const char *name, int count) {
     return first;
 }
 
+bool aff_model_reads_lanes(const aff_model *model, const char *name) {
+    int first = AFF_MOST_LANES;
+    for (int i = 0; i < model->lane_row_count; i++)
+        first = strcmp(model->lane_rows[i].name, name) == 0 ? model->lane_rows[i].first : first;
+    for (const aff_stage *stage = model->stages; stage < model->stages + model->stage_count; stage++)
+        if (aff_stage_uses(stage, AFF_READS_LANES, first) && !aff_stage_uses(stage, AFF_WRITES_LANES, first))
+            return true;
+    return false;
+}
+
 aff_status aff_model_add_total(aff_model *model, aff_total total, aff_error *error) {
     if (model->total_count == AFF_MOST_TOTALS)
         return aff_fail(error, AFF_FAILED, "a model may have %d totals", AFF_MOST_TOTALS);

@@ -76,6 +76,9 @@ int aff_model_find_mesh(const aff_model *model, const char *name, int *component
  */
 int aff_model_lanes(aff_model *model, const char *name, int count);
 
+/** Whether any stage, paused or not, acts on the lanes with this name. */
+bool aff_model_reads_lanes(const aff_model *model, const char *name);
+
 /** Adds a total, at index model->total_count, before the simulation starts. */
 aff_status aff_model_add_total(aff_model *model, aff_total total, aff_error *error);
 

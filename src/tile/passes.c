@@ -9,15 +9,8 @@ typedef struct planner {
     bool has_circle, is_too_large;
 } planner;
 
-static bool has_use(const aff_stage *stage, aff_use_kind kind, int index) {
-    for (size_t i = 0; i < stage->use_count; i++)
-        if (stage->uses[i].kind == kind && (index < 0 || stage->uses[i].index == index))
-            return true;
-    return false;
-}
-
 static bool sees(const aff_stage *stage) {
-    return has_use(stage, AFF_SEES_COLUMN, -1);
+    return aff_stage_uses(stage, AFF_SEES_COLUMN, -1);
 }
 
 /* Whether one of a stage's uses reads a result of `giver`. Those that amend a result go in the order given.
@@ -30,8 +23,9 @@ static bool gives(const aff_stage *giver, const aff_stage *reader, aff_use use) 
         giving = AFF_ADDS_TO_TOTAL;
     else if (use.kind != AFF_READS_COLUMN && use.kind != AFF_SEES_COLUMN)
         return false;
-    const bool both_amend = has_use(reader, giving, use.index) && has_use(giver, use.kind, use.index);
-    return giver->moment == AFF_TO_SENSE && !giver->is_paused && has_use(giver, giving, use.index) &&
+    const bool both_amend =
+        aff_stage_uses(reader, giving, use.index) && aff_stage_uses(giver, use.kind, use.index);
+    return giver->moment == AFF_TO_SENSE && !giver->is_paused && aff_stage_uses(giver, giving, use.index) &&
            !(both_amend && giver >= reader);
 }
 

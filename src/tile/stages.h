@@ -69,4 +69,12 @@ typedef struct aff_stage {
     void (*destroy)(void *context);
 } aff_stage;
 
+/** With an index of -1, whether it has any use of that kind. */
+static inline bool aff_stage_uses(const aff_stage *stage, aff_use_kind kind, int index) {
+    for (size_t i = 0; i < stage->use_count; i++)
+        if (stage->uses[i].kind == kind && (index < 0 || stage->uses[i].index == index))
+            return true;
+    return false;
+}
+
 #endif
