@@ -1,6 +1,7 @@
 """A run's output folder, finished or not."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ def _read_series(path: Path) -> Columns:
         raise InputError(f"{path}: no such file")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     # A running or killed job may have written only part of its last line.
-    reader = csv.reader(text[:text.rfind("\n") + 1].splitlines(keepends=True))
+    reader = csv.reader(io.StringIO(text[:text.rfind("\n") + 1], newline=""))
     rows = []
     try:
         header = next(reader, ["tick"])

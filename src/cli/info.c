@@ -71,8 +71,7 @@ static void print_plain(const aff_snapshot *snapshot, json_t *facts) {
 static aff_status print_json(const aff_snapshot *snapshot, json_t *facts, aff_error *error) {
     aff_settings settings = {0};
     /* Parsed under a name with no folder, so that relative paths in the text are left as they are. */
-    aff_status status = aff_config_parse("configuration", snapshot->configuration,
-                                         strlen(snapshot->configuration), NULL, 0, &settings, error);
+    aff_status status = aff_config_parse_stored("configuration", snapshot->configuration, &settings, error);
     if (status != AFF_OK)
         aff_error_set(error, status, "%s: %s", snapshot->path, aff_error_message(error));
     else if (json_object_set_new(facts, "settings", aff_config_to_json(&settings)) != 0)

@@ -54,15 +54,21 @@ void aff_canvas_font(const aff_canvas *canvas, double size, bool is_bold) {
     cairo_set_font_size(canvas->pen, size * canvas->camera->unit);
 }
 
-/* The bytes of the control character that starts the UTF-8 text, or 0. */
+/* The bytes of the control character or noncharacter, such as U+FFFE, that starts the UTF-8 text, or 0. */
 static size_t control_bytes(const char *text) {
     const unsigned char *bytes = (const unsigned char *)text;
-    return bytes[0] < ' ' || bytes[0] == 0x7F ? 1 : bytes[0] == 0xC2 && bytes[1] < 0xA0 ? 2 : 0;
+    size_t length = bytes[0] < 0xC0 ? 1 : bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
+    uint32_t code = length == 1 ? bytes[0] : bytes[0] & (0x7Fu >> length);
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | (bytes[i] & 0x3Fu);
+    bool is_control = code < ' ' || code == 0x7F || (length == 2 && code < 0xA0);
+    bool is_noncharacter = (code >= 0xFDD0 && code <= 0xFDEF) || (code & 0xFFFE) == 0xFFFE;
+    return is_control || is_noncharacter ? length : 0;
 }
 
 /*
  * A copy with spaces for control characters, or NULL when memory is short, which cairo takes for no text.
- * Text that is not UTF-8 would make cairo give up the whole picture.
+ * Text that is not UTF-8, or has a noncharacter, would make cairo give up the whole picture.
  */
 static char *drawable(const char *text) {
     json_t *checked = json_string(text);

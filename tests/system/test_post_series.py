@@ -215,3 +215,9 @@ def test_the_program_has_help_and_starts_without_the_slow_libraries():
               "[parser.format_help() for parser in cli._parser()._actions[-1].choices.values()]; "
               "print(sorted({'matplotlib', 'scipy'} & set(sys.modules)))")
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT / "scripts") == b"[]\n"
+
+
+def test_a_stored_name_may_hold_a_unicode_line_separator(tmp_path):
+    out = write_run(tmp_path, {}, tick=[0])
+    (out / "populations.csv").write_text("tick,name,count\n0,a\u2028b\x85c,3\n", encoding="utf-8")
+    assert list(post("stats", out, "--population", "a\u2028b\x85c")["count"]) == [3]

@@ -139,7 +139,8 @@ def test_tracks_that_are_not_joined_are_pointed_out(scene, tmp_path):
 
 def test_control_characters_are_drawn_as_spaces(draw, tmp_path):
     pictures = []
-    for index, name in enumerate(["A\tB\nC\x7fD\x85é", "A B C D é", "A_B C D é"]):
+    for index, name in enumerate(["A\tB\nC\x7fD\x85é\ufffe1\ufdd02\U0001ffff3", "A B C D é 1 2 3",
+                                  "A_B C D é 1 2 3"]):
         folder = tmp_path / str(index)
         folder.mkdir()
         (folder / "model.json").write_text(json.dumps(MODEL).replace('"Quarry"', json.dumps(name)))
