@@ -4,6 +4,7 @@
 #include "config/config.h"
 #include "pick/filter.h"
 #include "pick/pick.h"
+#include "run/guard.h"
 #include "selection/file.h"
 #include "selection/sample.h"
 
@@ -31,8 +32,7 @@ static aff_status offer_to_sieve(void *context, const aff_afflate *afflate, aff_
 static aff_status make_filter(const aff_snapshot *snapshot, const char *text, aff_filter **filter,
                               aff_error *error) {
     aff_settings settings;
-    aff_status status = aff_config_parse(snapshot->path, snapshot->configuration,
-                                         strlen(snapshot->configuration), NULL, 0, &settings, error);
+    aff_status status = aff_config_parse_stored(snapshot->path, snapshot->configuration, &settings, error);
     if (status == AFF_OK)
         status = aff_filter_make(&settings, &snapshot->layout, snapshot->counters.tick, "--where", text,
                                  filter, error);
@@ -187,6 +187,8 @@ static aff_status act(const aff_select_options *options, aff_snapshot *snapshot,
     if (adds || options->shows)
         AFF_TRY(check_snapshot(snapshot, options, error));
     AFF_TRY((edits ? aff_selection_file_open : aff_selection_file_read)(options->file, file, error));
+    if (edits)
+        AFF_TRY(aff_guard_selection(options->file, file, error));
     AFF_TRY(edit(snapshot, options, &file->selection, error));
     if (options->clears || options->picks)
         file->parts.size = 0;

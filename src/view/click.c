@@ -162,8 +162,9 @@ static aff_status choose_boxed(aff_scene *scene, bool toggles, boxed *box, aff_e
 
 static aff_status save(aff_scene *scene, aff_error *error) {
     AFF_TRY(aff_scene_mark(scene, error));
-    return scene->selection_path ? aff_selection_file_write(scene->selection_path, &scene->chosen, error)
-                                 : AFF_OK;
+    return scene->selection_path
+               ? aff_backup_and_save(&scene->backup, scene->selection_path, &scene->chosen, error)
+               : AFF_OK;
 }
 
 static aff_status begin_edit(aff_scene *scene, aff_error *error) {

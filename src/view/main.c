@@ -1,3 +1,4 @@
+#include "run/guard.h"
 #include "view/draw.h"
 #include "view/movie.h"
 #include "view/options.h"
@@ -43,7 +44,14 @@ static aff_status load(aff_scene *scene, aff_error *error) {
     return AFF_OK;
 }
 
-static aff_status save(cairo_surface_t *picture, const char *path, aff_error *error) {
+static aff_status guard_output(const aff_view_options *options, const char *path, aff_error *error) {
+    AFF_TRY(aff_guard_output(path, &options->selection, 1, error));
+    return aff_guard_output(path, (const char *const *)options->names, options->name_count, error);
+}
+
+static aff_status save(const aff_view_options *options, cairo_surface_t *picture, const char *path,
+                       aff_error *error) {
+    AFF_TRY(guard_output(options, path, error));
     errno = 0;
     cairo_status_t status = cairo_surface_write_to_png(picture, path);
     if (status != CAIRO_STATUS_SUCCESS)
@@ -63,9 +71,9 @@ typedef struct batch {
 static aff_status save_png(const batch *job, cairo_surface_t *picture, aff_error *error) {
     const char *png = job->options->png;
     if (!job->is_numbered)
-        return save(picture, png, error);
+        return save(job->options, picture, png, error);
     char *path = aff_format_text("%.*s_%04zu.png", (int)(strlen(png) - strlen(".png")), png, job->drawn);
-    aff_status status = path ? save(picture, path, error) : aff_out_of_memory(error, "a path");
+    aff_status status = path ? save(job->options, picture, path, error) : aff_out_of_memory(error, "a path");
     free(path);
     return status;
 }
@@ -139,6 +147,8 @@ static aff_status draw_frames(aff_scene *scene, batch *job, aff_error *error) {
 static aff_status draw_files(aff_scene *scene, const aff_view_options *options, aff_error *error) {
     if (options->selection)
         AFF_TRY(aff_selection_file_read(options->selection, &scene->chosen, error));
+    if (options->movie)
+        AFF_TRY(guard_output(options, options->movie, error));
     bool draws_all = options->ticks == AFF_TICKS_ALL ||
                      (options->ticks == AFF_TICKS_UNSAID && (options->movie || !scene->frames.run));
     batch job = {options,
@@ -148,9 +158,21 @@ static aff_status draw_files(aff_scene *scene, const aff_view_options *options, 
     return aff_movie_end(&job.movie, draw_frames(scene, &job, error), error);
 }
 
+/* A table or a run's own selection is still worth showing, though clicks may not change it. */
+static aff_status open_selection(aff_scene *scene, aff_error *error) {
+    AFF_TRY(aff_selection_file_open(scene->selection_path, &scene->chosen, error));
+    if (aff_guard_selection(scene->selection_path, &scene->chosen, error) == AFF_OK)
+        return aff_backup_look(&scene->backup, scene->selection_path, error);
+    aff_error_set(&scene->trouble, AFF_BAD_INPUT, "clicks are not saved: %s", aff_error_message(error));
+    aff_error_clear(error);
+    fprintf(stderr, "afflate-view: warning: %s\n", aff_error_message(&scene->trouble));
+    scene->selection_path = NULL;
+    return AFF_OK;
+}
+
 static aff_status show_window(aff_scene *scene, const aff_view_options *options, aff_error *error) {
     if (scene->selection_path)
-        AFF_TRY(aff_selection_file_open(scene->selection_path, &scene->chosen, error));
+        AFF_TRY(open_selection(scene, error));
     const aff_selection *selection = &scene->chosen.selection;
     for (size_t i = 0; i < selection->history.count; i++)
         AFF_TRY(aff_ids_push(&scene->clicks.history, selection->history.at[i], error));

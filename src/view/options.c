@@ -20,7 +20,7 @@ const char aff_view_usage[] =
     "  --movie NAME.mp4   make a film of them, through ffmpeg\n"
     "  --tick N|last|all  which of a run's snapshots to draw (default: last, but all for a film)\n"
     "  --play, --fps N    open the window playing; N frames a second there and in a film (default 20)\n"
-    "  --selection SEL    highlight this selection; clicks are saved to it\n"
+    "  --selection SEL    highlight this selection; clicks are saved to it, and its old ids to SEL.~N~\n"
     "  --field NAME       density, count, polarity, wind, wind/x, gradient, ... or none;\n"
     "                     naming one hides the afflates, unless --afflates or --colour is given\n"
     "  --colour NAME      colour afflates by pta, population, heading, speed, weight or an attribute\n"

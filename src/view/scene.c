@@ -125,6 +125,7 @@ void aff_scene_free(aff_scene *scene) {
     aff_undo_free(&scene->done);
     aff_undo_free(&scene->undone);
     aff_selection_file_free(&scene->chosen);
+    aff_backup_free(&scene->backup);
     aff_selection_clear(&scene->clicks);
     free(scene->attributes);
     aff_error_clear(&scene->trouble);

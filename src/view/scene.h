@@ -4,6 +4,7 @@
 
 #include "selection/file.h"
 #include "store/track_reader.h"
+#include "view/backup.h"
 #include "view/frames.h"
 #include "view/graph.h"
 #include "view/plane.h"
@@ -23,6 +24,7 @@ typedef struct aff_scene {
     enum aff_pace pace;
     const char *selection_path; /* or NULL */
     aff_selection_file chosen;
+    aff_backup backup;
     aff_undo_stack undone, done;
     bool is_dragging_box;
     double dragged[2][2]; /* the pixels at two opposite corners */

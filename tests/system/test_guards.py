@@ -7,9 +7,11 @@ import jobs
 import launch
 import pytest
 from constructed import call, refusal, write_run
+from launch import afflate
 
 STORED = launch.DATA / "release_0.1.0"
 SNAPSHOT = "snapshots/snapshot_000020.h5"
+needs_viewer = pytest.mark.skipif(not launch.VIEW.exists(), reason="needs afflate-view")
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +75,39 @@ def test_analysis_writes_and_replaces_the_users_own_files(tmp_path):
         call("stats", tmp_path, "-o", path)
         assert path.read_text() == call("stats", tmp_path)[0]
     assert "a run keeps that name" in refusal("stats", out, "-o", out / "traced.sel")
+
+
+def test_select_reads_a_runs_files_but_edits_none(run, tmp_path):
+    (tmp_path / "link.sel").symlink_to(run / "traced.sel")
+    before = jobs.contents(run)
+    for path in *files_of(run), tmp_path / "link.sel":
+        afflate("select", run / SNAPSHOT, "--file", path, "--clear", status=2)
+    error = afflate("select", run / SNAPSHOT, "--file", "traced.sel", "--toggle", 1, cwd=run, status=2).stderr
+    assert "traced.sel is a result of a run" in error
+    assert afflate("select", run / SNAPSHOT, "--file", run / "traced.sel", "--show").stdout.startswith("id,x")
+    assert jobs.contents(run) == before
+    for expected in "2\n", "":
+        assert afflate("select", run / SNAPSHOT, "--file", run / "mine.sel", "--clear",
+                       *["--toggle", 2] * bool(expected)).stdout == expected
+
+
+@pytest.mark.parametrize("action", ["--toggle 300", "--clear", "--sample 1", "--pick 1 1 --radius 1"])
+def test_select_keeps_a_tables_columns(run, tmp_path, action):
+    select, table = ["select", run / SNAPSHOT, "--file"], tmp_path / "table.csv"
+    text = afflate(*select, tmp_path / "few.sel", "--sample", 5, "--show").stdout
+    table.write_text(text)
+    assert "would lose every column but id" in afflate(*select, table, *action.split(), status=2).stderr
+    assert table.read_text() == text == afflate(*select, table, "--show").stdout
+
+
+@needs_viewer
+@pytest.mark.parametrize("flag, name", [("--png", "a.png"), ("--movie", "a.mp4")])
+def test_the_viewer_draws_over_no_result_or_input(run, tmp_path, flag, name):
+    before, path = jobs.contents(run), tmp_path / name
+    for target in "stats.csv", SNAPSHOT:
+        path.symlink_to(run / target)
+        assert "is a result of a run" in afflate(run, flag, path, program=launch.VIEW, status=2).stderr
+        path.unlink()
+    path.write_text("1\n")
+    error = afflate(run, "--selection", path, flag, path, program=launch.VIEW, status=2).stderr
+    assert "is the input" in error and path.read_text() == "1\n" and jobs.contents(run) == before

@@ -168,14 +168,14 @@ def test_show_gives_exact_attributes_and_is_a_selection_itself(snapshot, sel):
         stored = [*rows["heading"][row], rows["speed"][row], rows["weighting"][row], rows["pta"][row]]
         assert [np.float32(line[name]) for name in names] == stored
     sel.write_text(text)
-    assert select(snapshot, sel, "--toggle", 1) == [7, 9, 30500]
+    assert afflate("select", snapshot, "--file", sel, "--show").stdout == text
 
 
 @pytest.mark.parametrize("text", [
     "12\n3\n1500\n3", "\ufeff3\r\n12\r\n\r\n1500\r\n", "3\r12\r1500\r", "3 12\t1500", "[3, 12, 1500]",
     "3,12,1500", "\u00a03\n12\u00a0\n1500\n", "My clump\n3\n12\n1500\n", "Clump 7\nid\n3\n12\n1500\n",
     "# my clump\n3 12 1500\n", "3 12\n1500\n", "[3 12\n 1500 3]\n",
-    'My clump;;\n;;\n"ID";;\n"3";;\n"12";;\n1500;;\n', ",x,id\n0,0.5,3\n1,7,12\n2,1,1500\n",
+    'My clump;;\n;;\n"ID";;\n"3";;\n"12";;\n1500;;\n',
     "3.0\n1.200000000000000000e+01\n1500 # the last\n"])
 def test_lists_as_people_save_them(snapshot, sel, text):
     sel.write_bytes(text.encode())

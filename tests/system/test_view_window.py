@@ -58,6 +58,11 @@ class Desk:
         self.viewer, self.env, self.folder, self.sel = viewer, env, folder, sel
         self.xdotool("windowfocus", self.wait_for_title(title))
 
+    def close(self):
+        if self.viewer.poll() is None:
+            self.press("q")
+        assert self.viewer.wait(PATIENCE) == 0, self.viewer.stderr.read()
+
     def find_plot(self):
         self.plot = self.wait_to_see(lambda plot: plot.has_blobs(RED, [(4, 12)]))
         return self
@@ -141,8 +146,7 @@ def open_window(screen, tmp_path):
             return desks[-1]
         yield start
         for desk in desks:
-            desk.press("q")
-            assert desk.viewer.wait(PATIENCE) == 0, desk.viewer.stderr.read()
+            desk.close()
 
 
 @pytest.fixture
@@ -168,6 +172,39 @@ def test_clicks_cycle_toggle_and_clear(desk, scene):
     desk.sel.write_text("3\nspoiled\n")
     desk.click(4, 12)
     assert desk.saved() == ["3", "spoiled"]
+
+
+def test_what_the_file_held_outlasts_stray_clicks_in_any_number_of_windows(scene, open_window, tmp_path):
+    def backups():
+        return [path.read_text().splitlines()[1:] for path in sorted(tmp_path.glob("clicked.sel.~*~"))]
+
+    (tmp_path / "clicked.sel").write_text("# mine\n4\n5\n")
+    desk = open_window(scene[0]).find_plot()
+    assert backups() == []
+    desk.click(4, 12)
+    desk.click(4, 12)
+    assert desk.saved() == ["# mine", "2"] and backups() == [["# mine", "4", "5"]]
+    desk.close()
+    desk = open_window(scene[0]).find_plot()
+    desk.sel.write_text("1\n3\n")
+    desk.click(10, 9)
+    assert desk.saved() == [] and [ids[-1] for ids in backups()] == ["5", "2", "3"]
+
+
+def test_a_table_is_shown_but_never_saved_over(scene, open_window, tmp_path):
+    (tmp_path / "clicked.sel").write_text(table := "id,score\n4,0.5\n")
+    desk = open_window(scene[0]).find_plot()
+    desk.wait_to_see(lambda plot: plot.has_blobs(GOLD, [(18, 13)]))
+    assert "clicks are not saved" in read_line(desk.viewer.stderr)
+    assert desk.click(4, 12)["afflate"] == "3" and desk.sel.read_text() == table
+
+
+def test_a_file_that_has_become_a_table_is_not_saved_over(desk):
+    desk.click(4, 12)
+    desk.sel.write_text(table := "id,score\n4,0.5\n")
+    for _ in range(2):
+        desk.click(4, 12)
+        assert "would lose every column" in read_line(desk.viewer.stderr) and desk.sel.read_text() == table
 
 
 def test_a_rider_shows_its_section_destination_and_attributes(open_window, tmp_path):

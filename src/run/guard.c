@@ -1,0 +1,80 @@
+#include "run/guard.h"
+
+#include "run/folder.h"
+#include "run/trips.h"
+#include "store/reader.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool holds_run(const aff_folder *folder) {
+    return access(folder->paths[AFF_FILE_SUMMARY], F_OK) == 0 ||
+           access(folder->paths[AFF_FILE_LOCK], F_OK) == 0;
+}
+
+static const char *name_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* A run that logs no trips leaves that name to its user, so there the content decides. */
+static bool has_run_name(const aff_folder *folder, const char *path) {
+    for (aff_file file = 0; file < AFF_FILE_WORK; file++)
+        if (strcmp(name_of(path), name_of(folder->paths[file])) == 0)
+            return file != AFF_FILE_TRIPS || aff_is_trip_log(path);
+    return false;
+}
+
+static aff_status refuse(const char *path, const char *what, aff_error *error) {
+    return aff_fail(error, AFF_BAD_INPUT, "%s is %s, and would be overwritten: name another file", path,
+                    what);
+}
+
+/* `place` is the path itself, or where its links lead. */
+static aff_status guard_place(const char *path, const char *place, aff_error *error) {
+    char *copy = strdup(place);
+    if (!copy)
+        return aff_out_of_memory(error, "a path");
+    aff_folder folder;
+    aff_status status = aff_folder_init(&folder, dirname(copy), 0, error);
+    if (status == AFF_OK && holds_run(&folder) && has_run_name(&folder, place))
+        status = access(path, F_OK) == 0
+                     ? refuse(path, "a result of a run", error)
+                     : aff_fail(error, AFF_BAD_INPUT,
+                                "%s: a run keeps that name for a file of its own, so name another", path);
+    aff_folder_free(&folder);
+    free(copy);
+    return status;
+}
+
+aff_status aff_guard_output(const char *path, const char *const *inputs, size_t count, aff_error *error) {
+    AFF_TRY(guard_place(path, path, error));
+    struct stat output, input;
+    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return AFF_OK;
+    for (size_t i = 0; i < count; i++)
+        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return refuse(path, "the input", error);
+    /* Snapshots, checkpoints and tracks may have been moved anywhere. */
+    if (aff_is_hdf5_file(path))
+        return refuse(path, "a result of a run", error);
+    char *target = realpath(path, NULL);
+    aff_status status =
+        target ? guard_place(path, target, error) : aff_fail(error, AFF_FAILED, "cannot follow %s: %m", path);
+    free(target);
+    return status;
+}
+
+aff_status aff_guard_selection(const char *path, const aff_selection_file *file, aff_error *error) {
+    AFF_TRY(aff_guard_output(path, NULL, 0, error));
+    if (file->has_other_columns)
+        return aff_fail(error, AFF_BAD_INPUT,
+                        "%s is a table, and saving a selection there would lose every column but id: copy "
+                        "its ids to a file of their own, and edit that",
+                        path);
+    return AFF_OK;
+}
