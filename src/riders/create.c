@@ -185,6 +185,8 @@ aff_status aff_riders_create(const aff_ranks *ranks, const aff_settings *setting
         status = join_model(made, model, error);
     if (status == AFF_OK)
         status = aff_graph_blame(name, aff_readings_join(made, settings, router, warns, model, error), error);
+    if (status == AFF_OK)
+        status = aff_pacing_join(made, settings, router, model, error);
     status = aff_ranks_agree(ranks, status, error);
     *riders = status == AFF_OK ? made : NULL;
     if (status != AFF_OK)
@@ -202,6 +204,7 @@ void aff_riders_destroy(aff_riders *riders) {
     free(riders->destination_sections);
     free(riders->tallies);
     aff_readings_free(&riders->readings);
+    aff_pacing_free(&riders->pacing);
     for (int worker = 0; riders->ended && worker < riders->threads; worker++)
         aff_buffer_free(&riders->ended[worker].list);
     free(riders->ended);

@@ -7,11 +7,6 @@
 
 enum { STREAM_FIRST_JOURNEY = AFF_STREAM_RIDER, STREAM_NEXT_JOURNEY, STREAM_WITHIN_ZONES };
 
-typedef struct journey {
-    uint32_t way, destination;
-    double progress;
-} journey;
-
 static uint64_t random_bits(const aff_riders *riders, aff_id id, uint64_t tick, uint32_t stream) {
     const aff_draw draw = aff_random(riders->seed, id, tick, stream);
     return (uint64_t)draw.word[0] << 32 | draw.word[1];
@@ -19,17 +14,17 @@ static uint64_t random_bits(const aff_riders *riders, aff_id id, uint64_t tick, 
 
 /* Starts at the middle of the origin's section. False, with `started` unchanged, if there is no route. */
 static bool set_out(const aff_riders *riders, uint32_t *from, uint32_t to, uint64_t random,
-                    journey *started) {
+                    aff_journey *started) {
     if (!aff_routes_pick(&riders->routes, random, from, &to))
         return false;
     uint32_t section = riders->destination_sections[*from];
-    *started = (journey){2 * section + aff_routes_starts_backward(&riders->routes, *from, to), to,
-                         riders->rails.sections[section].length / 2};
+    *started = (aff_journey){2 * section + aff_routes_starts_backward(&riders->routes, *from, to), to,
+                             riders->rails.sections[section].length / 2};
     return true;
 }
 
 static bool set_out_first(const aff_riders *riders, const aff_afflate *afflate, uint64_t tick, uint32_t *from,
-                          journey *started) {
+                          aff_journey *started) {
     const aff_itinerary *itinerary = &riders->itineraries[afflate->population];
     if (!itinerary->rides)
         return false;
@@ -53,7 +48,7 @@ static void note_origin(const aff_riders *riders, char *record, uint32_t origin)
 
 static void place_on_track(const aff_riders *riders, uint64_t tick, void *record) {
     aff_afflate *afflate = record;
-    journey first = {.destination = AFF_NO_INDEX};
+    aff_journey first = {.destination = AFF_NO_INDEX};
     uint32_t section = AFF_NO_INDEX, origin = AFF_NO_INDEX;
     char *bytes = record;
     if (set_out_first(riders, afflate, tick, &origin, &first)) {
@@ -83,16 +78,8 @@ void aff_riders_set_out(void *context, const aff_births *births) {
         place_on_track(riders, births->tick, births->records + i * size);
 }
 
-static inline uint32_t way_after(const aff_riders *riders, const journey *now) {
-    uint32_t next = riders->next[now->way];
-    if (next == AFF_NO_INDEX || !(next & AFF_FORK))
-        return next;
-    uint32_t fork = next ^ AFF_FORK;
-    return riders->branch_ways[2 * fork + aff_routes_choice(&riders->routes, now->destination, fork)];
-}
-
 /* Carries surplus progress over onto later sections. True on reaching the middle of the destination's. */
-static inline bool advance(const aff_riders *riders, journey *now, uint64_t *entries) {
+static inline bool advance(const aff_riders *riders, aff_journey *now, uint64_t *entries) {
     uint32_t goal = riders->destination_sections[now->destination];
     for (uint32_t crossings = 0;; crossings++) {
         double length = riders->rails.sections[now->way / 2].length;
@@ -103,7 +90,7 @@ static inline bool advance(const aff_riders *riders, journey *now, uint64_t *ent
         if (now->progress < length)
             return false;
         /* A route has no dead end or loop. Only a checkpoint that was made by hand could lead to one. */
-        uint32_t next = way_after(riders, now);
+        uint32_t next = aff_way_after(riders, now);
         if (next == AFF_NO_INDEX || crossings > 2 * riders->section_count) {
             now->progress = length;
             return false;
@@ -112,6 +99,25 @@ static inline bool advance(const aff_riders *riders, journey *now, uint64_t *ent
         now->way = next;
         entries[next / 2]++;
     }
+}
+
+/* As advance(), where rules read the track. */
+static bool advance_paced(const aff_riders *riders, const aff_pacer *pacer, uint16_t member, aff_journey *now,
+                          uint64_t *entries) {
+    /* A child has yet to follow a rule, so it keeps to its parent's section. */
+    if (!pacer->is_current) {
+        now->progress = AFF_MIN(now->progress, aff_way_end(riders, now));
+        return false;
+    }
+    if (!pacer->has_reach[member])
+        return advance(riders, now, entries);
+    const aff_rider_reach *reach = &pacer->reaches[member];
+    while (now->way != reach->way) {
+        now->way = aff_way_after(riders, now);
+        entries[now->way / 2]++;
+    }
+    now->progress = reach->progress;
+    return reach->arrives;
 }
 
 static void log_trip(const aff_riders *riders, const aff_batch *batch, aff_slot slot, uint64_t departure,
@@ -126,7 +132,7 @@ static void log_trip(const aff_riders *riders, const aff_batch *batch, aff_slot 
 }
 
 /* Counts the arrival, and returns whether the rider has another journey. */
-static bool arrive(const aff_riders *riders, const aff_batch *batch, aff_slot slot, journey *now,
+static bool arrive(const aff_riders *riders, const aff_batch *batch, aff_slot slot, aff_journey *now,
                    uint64_t *tallies) {
     const aff_tile *tile = batch->tile;
     uint64_t *departure = &aff_rider_columns_of(riders, tile).departure[slot];
@@ -150,6 +156,7 @@ static bool arrive(const aff_riders *riders, const aff_batch *batch, aff_slot sl
 typedef struct rider_batch {
     aff_tile *tile;
     aff_slot first;
+    aff_pacer *pacer; /* NULL if no rule reads the track */
     aff_rider_columns state;
     uint32_t rider_count, event_count;
     uint16_t riders[AFF_BATCH], events[AFF_BATCH]; /* places in the batch */
@@ -193,9 +200,10 @@ static void meet_events(const aff_riders *riders, const rider_batch *self, const
     const aff_rider_columns state = self->state;
     for (uint32_t k = 0; k < self->event_count; k++) {
         aff_slot slot = self->first + self->events[k];
-        journey now = {2 * state.section[slot] + state.backward[slot], state.destination[slot],
-                       state.progress[slot]};
-        if (advance(riders, &now, tallies))
+        aff_journey now = {2 * state.section[slot] + state.backward[slot], state.destination[slot],
+                           state.progress[slot]};
+        if (self->pacer ? advance_paced(riders, self->pacer, self->events[k], &now, tallies)
+                        : advance(riders, &now, tallies))
             ends[self->events[k]] = arrive(riders, batch, slot, &now, tallies) ? AFF_GOES_ON : AFF_ARRIVES;
         state.progress[slot] = now.progress;
         state.section[slot] = now.way / 2;
@@ -226,13 +234,17 @@ static void follow_rails(const aff_riders *riders, const rider_batch *self, int3
 void aff_riders_guide(void *context, aff_batch *batch, aff_buffer *scratch) {
     (void)scratch;
     const aff_riders *riders = context;
-    rider_batch self = {
-        .tile = batch->tile, .first = batch->first, .state = aff_rider_columns_of(riders, batch->tile)};
+    rider_batch self = {.tile = batch->tile,
+                        .first = batch->first,
+                        .pacer = riders->pacing.pacers ? &riders->pacing.pacers[batch->worker] : NULL,
+                        .state = aff_rider_columns_of(riders, batch->tile)};
     uint8_t *ends = aff_batch_ends(batch);
     take_steps(riders, &self, batch->count, batch->step, ends);
     fetch_choices(riders, &self);
     meet_events(riders, &self, batch, ends);
     follow_rails(riders, &self, batch->shift);
+    if (self.pacer)
+        self.pacer->is_current = false;
 }
 
 void aff_riders_count(const aff_riders *riders, const aff_tile *tile, uint64_t *by_section) {

@@ -2,13 +2,14 @@
 #ifndef AFF_RIDERS_STATE_H
 #define AFF_RIDERS_STATE_H
 
+#include "formula/program.h"
 #include "riders/rails.h"
 #include "riders/riders.h"
 #include "riders/routes.h"
 
 /* Widest first, so that a record has no gaps, but for the one that only some runs have. */
 enum aff_rider_column {
-    AFF_RIDER_PROGRESS,  /* the distance come since entering the section */
+    AFF_RIDER_PROGRESS,  /* the distance come since entering the section, as rails.h counts it */
     AFF_RIDER_DEPARTURE, /* the tick at which it was last at an origin */
     AFF_RIDER_SECTION,
     AFF_RIDER_DESTINATION,
@@ -21,6 +22,33 @@ typedef struct aff_itinerary {
     bool rides, continues, has_demand;
     uint32_t from, to; /* destinations; AFF_NO_INDEX for any */
 } aff_itinerary;
+
+typedef struct aff_journey {
+    uint32_t way, destination;
+    double progress;
+} aff_journey;
+
+/** Where a rider's rule lets it get in this tick. */
+typedef struct aff_rider_reach {
+    double progress;
+    uint32_t way;
+    bool arrives;
+} aff_rider_reach;
+
+/** One worker's, for the batch in hand: see pacing.c. */
+typedef struct aff_pacer {
+    _Alignas(AFF_CACHE_LINE) aff_rider_reach reaches[AFF_BATCH]; /* by member */
+    bool has_reach[AFF_BATCH];
+    bool is_current; /* false for a batch of children, which no rule paces */
+} aff_pacer;
+
+typedef struct aff_pacing {
+    const aff_model *model;
+    const aff_program *rules[AFF_MAX_POPULATIONS]; /* those that read the track, each once */
+    size_t rule_count, most_outputs;
+    bool *is_passage;  /* by section: the inside of a junction, with no length */
+    aff_pacer *pacers; /* by worker; NULL without such rules */
+} aff_pacing;
 
 /** What rules read of the track. */
 typedef struct aff_readings {
@@ -52,6 +80,7 @@ struct aff_riders {
     size_t worker_words; /* whole cache lines */
     const aff_demand *demand;
     aff_readings readings;
+    aff_pacing pacing;
     aff_ended_trips *ended; /* by worker; NULL without output.trips */
 };
 
@@ -74,6 +103,33 @@ static inline aff_rider_columns aff_rider_columns_of(const aff_riders *riders, c
 static inline bool aff_rides(const aff_riders *riders, const aff_tile *tile, aff_slot slot) {
     return riders->itineraries[tile->afflates.population[slot]].rides;
 }
+
+/** AFF_NO_INDEX at a dead end. */
+static inline uint32_t aff_way_after(const aff_riders *riders, const aff_journey *now) {
+    uint32_t next = riders->next[now->way];
+    if (next == AFF_NO_INDEX || !(next & AFF_FORK))
+        return next;
+    uint32_t fork = next ^ AFF_FORK;
+    return riders->branch_ways[2 * fork + aff_routes_choice(&riders->routes, now->destination, fork)];
+}
+
+static inline bool aff_is_at_goal(const aff_riders *riders, const aff_journey *now) {
+    return now->way / 2 == riders->destination_sections[now->destination];
+}
+
+/** The progress at which the rider leaves its section, or arrives. */
+static inline double aff_way_end(const aff_riders *riders, const aff_journey *now) {
+    const double length = riders->rails.sections[now->way / 2].length;
+    return aff_is_at_goal(riders, now) ? length / 2 : length;
+}
+
+/* pacing.c */
+
+/** After aff_readings_join. Adds the stage that finds riders' reaches, if a rule reads the track. */
+aff_status aff_pacing_join(aff_riders *riders, const aff_settings *settings, const aff_router *router,
+                           aff_model *model, aff_error *error);
+
+void aff_pacing_free(aff_pacing *pacing);
 
 /* readings.c */
 

@@ -6,10 +6,11 @@
 
 /** Stages run in this order, and within a moment after those whose results they read: see tile/passes.h. */
 typedef enum aff_moment {
-    AFF_TO_SENSE,   /* gives lanes, working columns or totals, and runs only while another stage reads one */
-    AFF_TO_OBSERVE, /* sees the state that the tick starts from, and changes none of it */
-    AFF_TO_STEER,   /* sets the steps, and may turn the headings */
-    AFF_TO_UPDATE,  /* may change those, the move, and any column but the id and the position */
+    AFF_TO_SENSE,    /* gives lanes, working columns or totals, and runs only while another stage reads one */
+    AFF_TO_OBSERVE,  /* sees the state that the tick starts from, and changes none of it */
+    AFF_TO_STEER,    /* sets the steps, and may turn the headings */
+    AFF_TO_REHEARSE, /* may try the rules on the state that they will read, and changes none of it */
+    AFF_TO_UPDATE,   /* may change those, the move, and any column but the id and the position */
     AFF_TO_SHAPE_CHILD, /* the same, for children alone; they go through the later stages too */
     AFF_TO_AIM,         /* sets the shifts */
     AFF_TO_GUIDE        /* may change the shifts */
