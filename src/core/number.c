@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -75,8 +76,24 @@ static bool scan_all(const char *text, bool takes_comma, spelling *found) {
     return scan(text, takes_comma, found) && !found->end[strspn(found->end, " ")];
 }
 
+/* Up to 15 digits and their power of ten are exact as doubles, so one division rounds as strtod does. */
+static bool evaluate_short(const spelling *found, double *value) {
+    const size_t count = found->whole + found->decimals;
+    if (count == 0 || count > DBL_DIG || found->exponent)
+        return false;
+    int64_t digits = 0, scale = 1;
+    for (size_t i = 0; i < count; i++) {
+        digits = 10 * digits + (found->digits[i + (i >= found->whole)] - '0');
+        scale *= i < found->whole ? 1 : 10;
+    }
+    *value = (double)digits / (double)(*found->start == '-' ? -scale : scale);
+    return true;
+}
+
 /* strtod does the rounding, on a copy if it would not know the mark or the exponent's letter. */
 static bool evaluate(const spelling *found, double *value) {
+    if (evaluate_short(found, value))
+        return true;
     const size_t length = (size_t)(found->end - found->start);
     const char *text = found->start;
     char *copy = NULL, *end = NULL;

@@ -1,12 +1,16 @@
 """One set of files for both readers of tables, through everything that uses them."""
 
+import csv
+
 import numpy as np
+import pandas
 import pytest
 from launch import afflate
 from particle_files import imported, refused, saved
 from starts import config, last_snapshot, refusal, start
 
 from afflate_post.errors import InputError
+from afflate_post.exchange import columns
 from afflate_post.networks.sheet import Sheet
 
 IDS, PLACES = [3, 7], [[1.5, 2.125], [3, 4]]
@@ -123,6 +127,24 @@ def test_all_refuse_a_fault_in_the_same_words(tmp_path, snapshot, name):
     assert message in str(raised.value)
     if name in MISSHAPEN:
         assert message in afflate("select", snapshot, "--file", path, "--show", status=2).stderr
+
+
+@pytest.mark.parametrize("style", [{}, {"quoting": csv.QUOTE_ALL}, {"sep": ";", "decimal": ","},
+                                   {"sep": " ", "na_rep": "NA", "quoting": csv.QUOTE_NONNUMERIC}])
+def test_an_import_s_fast_way_gives_what_pandas_wrote(tmp_path, monkeypatch, style):
+    monkeypatch.setattr(columns, "ROWS_AT_ONCE", 256)
+    values = np.random.default_rng(1).uniform(0, 9, (1500, 3))
+    values[0], values[1::5, 2] = 0, np.nan
+    table = pandas.DataFrame(values, columns=["x", "y", "ep"]).assign(note="é#c")
+    table = table.assign(type=["a b"] * 1200 + ["1,5"] * 300)
+    table.to_csv(tmp_path / "t", index=False, **style)
+    careful, convert = [], columns.Columns._convert_rows
+    monkeypatch.setattr(columns.Columns, "_convert_rows",
+                        lambda self, rows: careful.extend(rows) or convert(self, rows))
+    found = imported(tmp_path / "t").tables
+    assert list(found) == ["a b", "1,5"] and len(careful) < 800
+    for name in "x", "y", "ep":
+        assert np.array_equal(np.concatenate([each[name] for each in found.values()]), table[name], True)
 
 
 def test_a_far_number_settles_the_mark_on_any_ranks_and_in_any_block(tmp_path):

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,11 @@ from .text import is_mostly_text, quoted
 ROWS_AT_ONCE = 2**14
 ROWS_AT_FIRST = 2**8
 WHOLE, LABEL, ID = "frame", "type", "particle"
+UNREAD = "U1"
+
+
+def _number_or_gap(cell: str) -> float:
+    return np.nan if cell in numerals.GAPS else numerals.parse(cell.strip(" \t"))
 
 
 class Columns:
@@ -75,35 +81,46 @@ class Columns:
         lines, cells = [line for line, _ in rows], list(zip(*(cells for _, cells in rows)))
         return {name: self._convert(name, lines, cells[place]) for name, place in self._places.items()}
 
-    def _convert_plain(self, lines: list[str]) -> dict[str, Array]:
-        """Several times as fast, by NumPy. It gives nothing for lines that hold anything out of the way."""
-        text, separator = "".join(lines), self._reader.separator
-        has_commas = separator != "," and "," in text
-        if '"' in text or "#" in text or not text.isascii() or has_commas and LABEL in self._places:
-            return {}
-        if any(mark in text.replace(separator, "") and not self._marks.need_only(mark) for mark in ".,"):
-            return {}
-        kinds = ["U1"] * len(self._reader.names)
-        for name, place in self._places.items():
-            if name == LABEL or self._numbers[name] or not self._texts[name]:
-                kinds[place] = "O" if name == LABEL else "i8" if name == ID and self._has_whole_ids else "f8"
+    def _kind(self, name: str) -> str:
+        """Its type for NumPy, by what it has held so far."""
+        if name == LABEL:
+            return "O"
+        if self._texts[name] and not self._numbers[name]:
+            return UNREAD
+        return "i8" if name == ID and self._has_whole_ids else "f8"
+
+    def _load(self, lines: list[str]) -> dict[str, Array]:
+        kinds = dict.fromkeys(range(len(self._reader.names)), UNREAD)
+        kinds.update((place, self._kind(name)) for name, place in self._places.items())
+        converters: Any = {place: _number_or_gap for name, place in self._places.items()
+                           if name in self._first_gap and kinds[place] == "f8"}
         with warnings.catch_warnings():
             warnings.simplefilter("error")  # NumPy only warns when it rounds a fraction to an integer
-            try:
-                table = np.loadtxt([line.replace(",", ".") for line in lines] if has_commas else lines,
-                                   [(f"f{i}", kind) for i, kind in enumerate(kinds)], comments=None,
-                                   delimiter=separator.strip(" ") or None, ndmin=1)
-            except (ValueError, Warning):
-                return {}
-        block = {name: np.full(len(table), np.nan) if kinds[place] == "U1" else table[f"f{place}"]
-                 for name, place in self._places.items()}
-        if any(name in self._numeric and name not in self._first_gap and np.isnan(values).any()
-               or self._faults(name, values).any() for name, values in block.items()):
+            table = np.loadtxt(lines, [(f"f{place}", kind) for place, kind in kinds.items()], comments=None,
+                               delimiter=self._reader.separator.strip(" ") or None, quotechar='"',
+                               converters=converters, encoding="utf-8", ndmin=1)
+        return {name: np.full(len(table), np.nan) if kinds[place] == UNREAD else table[f"f{place}"]
+                for name, place in self._places.items()}
+
+    def _convert_plain(self, lines: list[str]) -> dict[str, Array]:
+        """Ten times as fast, by NumPy. It gives nothing for lines that hold anything out of the way."""
+        text, separator = "".join(lines), self._reader.separator
+        marks = [mark for mark in ".," if mark != separator and mark in text]
+        if (not all(map(self._marks.need_only, marks)) or "#" in text and "#" in {each[0] for each in lines}
+                or separator != " " and ' "' in text or lines[-1].count('"') % 2):
             return {}
-        if LABEL in block:
-            block[LABEL] = self._convert(LABEL, (), [cell.strip(" \t") for cell in block[LABEL]])
+        try:
+            block = self._load([line.replace(",", ".") for line in lines] if "," in marks else lines)
+        except (ValueError, Warning):
+            return {}
+        labels = [cell.strip(" \t") for cell in block.pop(LABEL, ())]
+        has_new_gaps = any(np.isnan(block[name]).any() for name in block.keys() & self._numeric
+                           if name not in self._first_gap)
+        if (has_new_gaps or any(self._faults(name, values).any() for name, values in block.items())
+                or '"' in text and len(block["x"]) < len(lines) or "," in marks and "." in "".join(labels)):
+            return {}
         self._reader.next_line += len(lines)
-        return block
+        return {**block, LABEL: self._convert(LABEL, (), labels)} if labels else block
 
     def __iter__(self) -> Iterator[dict[str, Array]]:
         # The first rows are read with care, and show the kind of each column and the decimal mark.
