@@ -61,7 +61,8 @@ def _count_single_spaced(line: str) -> int:
 
 
 def _is_well_quoted(text: str, separator: str) -> bool:
-    return '"' not in re.sub(rf'(?<![^{separator}]) *"[^"]*(?:""[^"]*)*" *(?![^{separator}\r\n])', "", text)
+    cell = rf'(?<![^{separator}]) *"[^"]*(?:""[^"]*)*"[ \t]*(?![^{separator}\r\n])'
+    return '"' not in re.sub(cell, "", text)
 
 
 class Reader:

@@ -114,8 +114,6 @@ static void end_row(int terminator, void *context) {
 
 static aff_status feed_piece(aff_csv_reader *reader, aff_error *error) {
     aff_csv_row *row = &reader->row;
-    /* A stray quote within a line is harmless, but one that is left open would hide the rows below it. */
-    csv_set_opts(&reader->parser, CSV_REPALL_NL | (reader->line > row->line ? CSV_STRICT : 0));
     const char *bytes = NULL;
     size_t size = 0;
     AFF_TRY(take_piece(reader, &bytes, &size, error));
@@ -134,11 +132,24 @@ static aff_status feed_piece(aff_csv_reader *reader, aff_error *error) {
                                                     : aff_out_of_memory(error, "a table");
 }
 
-aff_status aff_csv_split_row(aff_csv_reader *reader, aff_error *error) {
+static void start_row(aff_csv_reader *reader, unsigned char options) {
     reader->row = (aff_csv_row){.line = reader->line};
     reader->text.size = reader->starts.size = 0;
-    while (!reader->row.is_complete && reader->at < reader->end)
+    csv_set_opts(&reader->parser, CSV_REPALL_NL | options);
+}
+
+aff_status aff_csv_split_row(aff_csv_reader *reader, aff_error *error) {
+    const uint64_t start = reader->at;
+    start_row(reader, 0);
+    while (!reader->row.is_complete && reader->at < reader->end && reader->line == reader->row.line)
         AFF_TRY(feed_piece(reader, error));
+    /* A stray quote within a line is harmless, but one that is left open would hide the rows below it. */
+    if (!reader->row.is_complete && reader->line > reader->row.line) {
+        aff_csv_seek(reader, start, reader->end, reader->row.line);
+        start_row(reader, CSV_STRICT);
+        while (!reader->row.is_complete && reader->at < reader->end)
+            AFF_TRY(feed_piece(reader, error));
+    }
     if (!reader->row.is_complete) {
         csv_set_opts(&reader->parser, CSV_STRICT | CSV_STRICT_FINI);
         if (csv_fini(&reader->parser, take_cell, end_row, reader) != 0)
