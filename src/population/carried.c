@@ -71,8 +71,8 @@ void aff_carried_note_rest(const aff_snapshot *snapshot, const aff_layout *layou
     }
     aff_settings before;
     aff_error ignored = {0};
-    bool is_parsed = aff_config_parse(snapshot->path, snapshot->configuration,
-                                      strlen(snapshot->configuration), NULL, 0, &before, &ignored) == AFF_OK;
+    bool is_parsed =
+        aff_config_parse_stored(snapshot->path, snapshot->configuration, &before, &ignored) == AFF_OK;
     for (int i = 0; is_parsed && before.formulas && i < before.formulas->field_count; i++) {
         const char *name = before.formulas->fields[i].name;
         if (evolves(&before, name) && !evolves(branch, name)) {

@@ -67,8 +67,7 @@ static aff_status check_new_population(const aff_start *start, const aff_populat
 
 static aff_status match_populations(aff_start *start, aff_error *error) {
     const aff_snapshot *snapshot = &start->snapshot;
-    AFF_TRY(aff_config_parse(snapshot->path, snapshot->configuration, strlen(snapshot->configuration), NULL,
-                             0, &start->before, error));
+    AFF_TRY(aff_config_parse_stored(snapshot->path, snapshot->configuration, &start->before, error));
     if (start->before.population_count != snapshot->population_count)
         return aff_fail(error, AFF_BAD_INPUT, "%s: its populations are not those of its configuration",
                         snapshot->path);

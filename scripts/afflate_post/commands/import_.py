@@ -6,7 +6,7 @@ that use them. Add [run] ticks, and they run.
 """
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,20 +34,14 @@ UTF_16 = rb"\xff\xfe|\xfe\xff|(?:[ -~]\0){3}|(?:\0[ -~]){3}"
 Rows = dict[str, Array]  # by population
 
 
-def _column(word: str) -> tuple[str, str]:
-    role, _, name = word.partition("=")
-    if role.strip().lower() not in ROLES or not name.strip():
-        raise ArgumentTypeError(f"{word} must be ROLE=NAME, where ROLE is one of {', '.join(ROLES)}")
-    return role.strip().lower(), name.strip()
-
-
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="its content tells the format")
     parser.add_argument("-o", "--output", type=options.file_in_folder, required=True, metavar="TABLE.h5",
                         help="with several types, each has a TABLE.NAME.h5")
     parser.add_argument("--frame", type=int, default=-1, metavar="K",
                         help="from 0, or back from -1; in a table, its own number (default: the last)")
-    parser.add_argument("--column", type=_column, action="append", default=[], metavar="ROLE=NAME",
+    parser.add_argument("--column", type=options.column(ROLES), action="append", default=[],
+                        metavar="ROLE=NAME",
                         help=f"the column that has a role, such as quatw=c_q[1]; may be repeated. The roles "
                         f"are {', '.join(ROLES)}")
     parser.add_argument("--region-size", type=options.positive, default=1.0, metavar="S",

@@ -23,13 +23,6 @@ from . import options
 ROLES = [*tables.NODE_COLUMNS, *tables.LINK_COLUMNS]
 
 
-def _column(word: str) -> tuple[str, str]:
-    role, _, name = word.partition("=")
-    if role.strip().lower() not in ROLES or not name.strip():
-        raise ArgumentTypeError(f"{word} must be ROLE=NAME, where ROLE is one of {', '.join(ROLES)}")
-    return role.strip().lower(), name
-
-
 def _uses(word: str) -> set[str]:
     if not (named := uses.split(word)):
         raise ArgumentTypeError("name a use, such as auto, bike, walk or all")
@@ -40,7 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("nodes", type=Path, metavar="NODES.csv")
     parser.add_argument("links", type=Path, metavar="LINKS.csv")
     parser.add_argument("-o", "--output", type=options.new_file, required=True, metavar="MODEL.json")
-    parser.add_argument("--column", type=_column, action="append", default=[], metavar="ROLE=NAME",
+    parser.add_argument("--column", type=options.column(ROLES), action="append", default=[],
+                        metavar="ROLE=NAME",
                         help="the column that has a role, such as length=minutes; may be repeated")
     parser.add_argument("--unit", type=options.positive, default=1.0, metavar="U",
                         help="the length that a rider of speed 1 covers in a tick, on the fastest link "

@@ -3,7 +3,7 @@
 import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 
@@ -30,6 +30,16 @@ def non_negative(word: str) -> float:
     if (value := number(word)) < 0:
         raise ArgumentTypeError(f"{word} is negative")
     return value
+
+
+def column(roles: Sequence[str]) -> Callable[[str], tuple[str, str]]:
+    def role_and_name(word: str) -> tuple[str, str]:
+        role, _, name = word.partition("=")
+        if role.strip().lower() not in roles or not name.strip():
+            raise ArgumentTypeError(f"{word} must be ROLE=NAME, where ROLE is one of {', '.join(roles)}")
+        return role.strip().lower(), name.strip()
+
+    return role_and_name
 
 
 def counting(word: str) -> int:
