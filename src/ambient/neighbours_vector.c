@@ -1,18 +1,9 @@
-/*
- * Five in six of the sources in the runs are out of range. So a cheap, generous test lists the candidates
- * first, and the exact terms are worked out for those alone.
- */
 #include "ambient/neighbours.h"
 
-#include "simd/lists.h"
+#include "simd/simd.h"
 
 /* Terms are at most 2^24, so 32 bits hold the sum of fewer than 128. */
-enum {
-    MOST_SUMMED = 112,
-    MOST_PIECES = 64,
-    LOW_BITS = 16,
-    SOURCE_FLOATS = sizeof(aff_source) / sizeof(float)
-};
+enum { MOST_SUMMED = 112, LOW_BITS = 16, RECORDS = sizeof(aff_neighbour) / sizeof(float) / AFF_RECORD_WORDS };
 enum { TERM_GROUPS = (AFF_NEAR_TERMS + 3) / 4 };
 
 typedef int32_t four_sums __attribute__((vector_size(16)));
@@ -44,14 +35,14 @@ SIMD_INLINE void add_lanes(const vint sums[4 * TERM_GROUPS], int64_t factor, int
     }
 }
 
-SIMD_INLINE void add_sources(const aff_source *sources, const uint32_t *index, vint is_live,
-                             const int32_t position[3], lane_sums *sums, bool is_wide) {
+SIMD_INLINE void add_neighbours(const aff_neighbour *all, const uint32_t *index, vint is_live,
+                                const int32_t position[3], lane_sums *sums, bool is_wide) {
     vfloat place[4];  /* position, strength */
     vfloat motion[4]; /* heading, pta */
     vfloat rest[4];
-    simd_load_fours((const float *)sources, SOURCE_FLOATS, index, place);
-    simd_load_fours(sources->heading, SOURCE_FLOATS, index, motion);
-    simd_load_fours(sources->heading + 1, SOURCE_FLOATS, index, rest);
+    simd_load_fours((const float *)all, RECORDS, index, place);
+    simd_load_fours(all->heading, RECORDS, index, motion);
+    simd_load_fours(all->heading + 1, RECORDS, index, rest);
     vfloat falloff = rest[3];
     vfloat apart[3];
     for (int axis = 0; axis < 3; axis++)
@@ -71,71 +62,24 @@ SIMD_INLINE void add_sources(const aff_source *sources, const uint32_t *index, v
     }
 }
 
-SIMD_INLINE void add_listed(const aff_source *sources, const uint32_t *list, uint32_t count,
+SIMD_INLINE void add_listed(const aff_neighbour *all, const uint32_t *list, uint32_t count,
                             const int32_t position[3], int64_t units[AFF_NEAR_TERMS], bool is_wide) {
     lane_sums sums = {0};
     for (uint32_t i = 0; i < count; i += LANES)
-        add_sources(sources, list + i, simd_live(i, count), position, &sums, is_wide);
+        add_neighbours(all, list + i, simd_live(i, count), position, &sums, is_wide);
     add_lanes(sums.low, 1, units);
     if (is_wide)
         add_lanes(sums.high, 1 << LOW_BITS, units);
 }
 
-/* The runs, cut into vectors. Each piece has its first source and the end of its run. */
-typedef struct pieces {
-    uint32_t count;
-    uint32_t first[MOST_PIECES + LANES], end[MOST_PIECES + LANES];
-} pieces;
-
-/* Returns the number of candidates, and follows them with a vector of valid indices. */
-SIMD_INLINE size_t list_candidates(const aff_near *all, const pieces *cut, const int32_t position[3],
-                                   uint32_t *list) {
-    const aff_near near = *all;
-    const float centre[3] = {(float)position[0], (float)position[1], (float)position[2]};
-    uint32_t *end = list;
-    for (size_t i = 0, count = cut->count; i < count; i++) {
-        uint32_t first = cut->first[i];
-        vfloat apart[3];
-        for (int axis = 0; axis < 3; axis++)
-            apart[axis] = centre[axis] - simd_load(near.rough_position[axis] + first);
-        vfloat square = apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
-        unsigned live = (1U << AFF_MIN(cut->end[i] - first, LANES)) - 1;
-        end = simd_list(end, first, live & simd_bits(square < simd_load(near.rough_square + first)));
-    }
-    simd_store_uint(end, (vuint){0});
-    return (size_t)(end - list);
-}
-
-static void add_pieces(const aff_near *near, const pieces *cut, const int32_t position[3],
-                       bool has_wide_terms, int64_t units[AFF_NEAR_TERMS]) {
-    uint32_t list[(MOST_PIECES + LANES + 1) * LANES];
-    size_t count = list_candidates(near, cut, position, list);
+void AFF_FOR_PATH(aff_sum_near)(const aff_neighbour *all, const uint32_t *places, size_t count,
+                                const int32_t position[3], bool has_wide_terms,
+                                int64_t units[AFF_NEAR_TERMS]) {
     for (size_t done = 0; done < count; done += MOST_SUMMED) {
         uint32_t length = (uint32_t)AFF_MIN(count - done, MOST_SUMMED);
         if (has_wide_terms)
-            add_listed(near->sources, list + done, length, position, units, true);
+            add_listed(all, places + done, length, position, units, true);
         else
-            add_listed(near->sources, list + done, length, position, units, false);
+            add_listed(all, places + done, length, position, units, false);
     }
-}
-
-/* Runs are too short for the end of each to be predicted, so they are first cut into one list of pieces. */
-void AFF_FOR_PATH(aff_sum_near)(const aff_near *near, const aff_run *runs, int run_count,
-                                const int32_t position[3], bool has_wide_terms,
-                                int64_t units[AFF_NEAR_TERMS]) {
-    pieces cut;
-    uint32_t count = 0;
-    for (const aff_run *run = runs; run < runs + run_count; run++)
-        for (uint32_t first = run->start; first < run->end; first += LANES * LANES) {
-            if (count > MOST_PIECES) {
-                cut.count = count;
-                add_pieces(near, &cut, position, has_wide_terms, units);
-                count = 0;
-            }
-            simd_store_uint(cut.first + count, simd_lane_numbers() * LANES + first);
-            simd_store_uint(cut.end + count, (vuint){0} + run->end);
-            count += AFF_MIN((run->end - first + LANES - 1) / LANES, LANES);
-        }
-    cut.count = count;
-    add_pieces(near, &cut, position, has_wide_terms, units);
 }

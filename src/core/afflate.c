@@ -5,7 +5,7 @@
 
 /* The base members have no gaps, so each one's offset is also the size of those before it. */
 #define BASE(name, type, member)                                                                             \
-    { name, type, offsetof(aff_afflate, member), offsetof(aff_afflate, member), true, false }
+    { name, type, offsetof(aff_afflate, member), offsetof(aff_afflate, member), true }
 
 static const aff_column base_columns[AFF_BASE_COLUMNS] = {
     BASE("id", AFF_U64, id),
@@ -29,41 +29,23 @@ static size_t round_up(size_t value, size_t unit) {
     return (value + unit - 1) / unit * unit;
 }
 
-/* With room for one more. */
-static aff_column *copy_columns(const aff_layout *layout) {
-    aff_column *columns = malloc(((size_t)layout->count + 1) * sizeof *columns);
-    return columns ? memcpy(columns, layout->columns, (size_t)layout->count * sizeof *columns) : NULL;
-}
-
-aff_status aff_layout_unshare(aff_layout *layout, aff_error *error) {
-    const aff_layout copy = {layout->count, layout->record_size, copy_columns(layout)};
-    if (!copy.columns)
-        return aff_out_of_memory(error, "the columns");
-    aff_layout_free(layout);
-    *layout = copy;
-    return AFF_OK;
-}
-
 aff_status aff_layout_add(aff_layout *layout, const char *name, aff_type type, bool is_state,
                           aff_error *error) {
     const int count = layout->count;
-    aff_column *columns = copy_columns(layout);
+    aff_column *columns = malloc(((size_t)count + 1) * sizeof *columns);
     if (!columns)
         return aff_out_of_memory(error, "the columns");
+    memcpy(columns, layout->columns, (size_t)count * sizeof *columns);
     const size_t size = aff_type_size(type);
     /* Not in the record's padding, which an assignment of aff_afflate may overwrite. */
     size_t end = sizeof(aff_afflate);
     for (const aff_column *column = columns + AFF_BASE_COLUMNS; column < columns + count; column++)
         end = column->is_state ? column->offset + aff_type_size(column->type) : end;
     const size_t offset = is_state ? round_up(end, size) : 0;
-    columns[count] = (aff_column){name, type, offset, aff_layout_bytes(layout), is_state, false};
+    columns[count] = (aff_column){name, type, offset, aff_layout_bytes(layout), is_state};
     aff_layout_free(layout);
     *layout = (aff_layout){count + 1, round_up(is_state ? offset + size : end, 8), columns};
     return AFF_OK;
-}
-
-void aff_layout_show(aff_layout *layout, int column) {
-    ((aff_column *)layout->columns)[column].is_seen = true;
 }
 
 void aff_layout_free(aff_layout *layout) {

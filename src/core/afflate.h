@@ -44,7 +44,6 @@ typedef struct aff_column {
     size_t offset; /* in a record, if it is state */
     size_t before; /* the sizes of the earlier columns' values, added up */
     bool is_state; /* false for a working column, which is in no record, and so stays in its tile */
-    bool is_seen;  /* by the neighbours, so that it is among the sources */
 } aff_column;
 
 /** A stored column that serves only output.trips, which must not change a run's digest. */
@@ -70,10 +69,6 @@ aff_layout aff_layout_base(void);
 /** Adds a column, at index layout->count, before any tile is made. `name` must outlive the layout. */
 aff_status aff_layout_add(aff_layout *layout, const char *name, aff_type type, bool is_state,
                           aff_error *error);
-
-/** Gives the layout columns of its own, which aff_layout_show can change. */
-aff_status aff_layout_unshare(aff_layout *layout, aff_error *error);
-void aff_layout_show(aff_layout *layout, int column);
 
 void aff_layout_free(aff_layout *layout);
 

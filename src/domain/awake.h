@@ -1,5 +1,5 @@
 /*
- * The tiles that a tick visits. The others have no afflates, arrivals, sums or sources, and so cost no time.
+ * The tiles that a tick visits. The others have no afflates, arrivals or sums, and so cost no time.
  * Where a field evolves, all are awake.
  */
 #ifndef AFF_DOMAIN_AWAKE_H

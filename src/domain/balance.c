@@ -3,6 +3,7 @@
 
 #include "domain/borders.h"
 #include "domain/fields.h"
+#include "domain/listing.h"
 #include "domain/partition.h"
 
 #include <stdlib.h>
@@ -111,6 +112,7 @@ static aff_status move_tiles(aff_domain *domain, old_tiles *old, aff_error *erro
 
 aff_status aff_domain_deal(aff_domain *domain, const uint64_t *first_tile, aff_error *error) {
     const aff_ranks *ranks = domain->ranks;
+    AFF_TRY(aff_domain_settle(domain, error));
     size_t count = first_tile[ranks->rank + 1] - first_tile[ranks->rank];
     aff_tile *tiles = calloc(count + 1, sizeof *tiles);
     aff_status status =

@@ -35,6 +35,7 @@ void aff_borders_destroy(aff_borders *borders) {
     free(borders->is_border);
     aff_directory_free(&borders->directory);
     aff_exchange_free(&borders->needs);
+    aff_buffer_free(&borders->shown);
     for (int post = 0; post < AFF_POSTS; post++)
         aff_exchange_free(&borders->posts[post]);
     free(borders);

@@ -15,7 +15,8 @@ typedef struct aff_need {
     uint8_t unused[2];
 } aff_need;
 
-/** Stands in for another rank's tile: it holds the fields and sources that we need, and collects migrants. */
+/** Stands in for another rank's tile: it holds the fields and afflates that we need, and collects migrants.
+ */
 typedef struct aff_ghost_tile {
     aff_need need;
     int owner;
@@ -23,7 +24,7 @@ typedef struct aff_ghost_tile {
 } aff_ghost_tile;
 
 /** What peers exchange in a tick. Each has buffers of its own, since packets are read where they arrive. */
-typedef enum aff_post { AFF_HALO_POST, AFF_MIGRANT_POST, AFF_CHILD_POST, AFF_POSTS } aff_post;
+typedef enum aff_post { AFF_HALO_POST, AFF_GHOST_POST, AFF_MIGRANT_POST, AFF_CHILD_POST, AFF_POSTS } aff_post;
 
 typedef struct aff_borders {
     aff_directory directory; /* of the rank's own tiles and the ghosts */
@@ -32,6 +33,7 @@ typedef struct aff_borders {
     size_t ghost_count;
     aff_exchange needs; /* `in` lists what each peer needs of us; every exchange here has the same peers */
     aff_exchange posts[AFF_POSTS];
+    aff_buffer shown; /* the slots of those that peers have as ghosts: see domain/ghosts.c */
 } aff_borders;
 
 /** Collective. Replaces domain->borders, and wakes the tiles that have work. `status` is this rank's

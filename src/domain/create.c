@@ -1,6 +1,7 @@
 #include "domain/create.h"
 
 #include "domain/borders.h"
+#include "domain/listing.h"
 #include "domain/workers.h"
 
 aff_status aff_domain_make_tiles(aff_domain *domain, aff_error *error) {
@@ -44,6 +45,8 @@ aff_status aff_domain_create(aff_ranks *ranks, const aff_grid *grid, const aff_m
     status = aff_ranks_agree(ranks, status, error);
     if (status == AFF_OK)
         status = aff_borders_build(made, status, error);
+    if (status == AFF_OK)
+        status = aff_listing_open(made, error);
     if (status == AFF_OK)
         *domain = made;
     else

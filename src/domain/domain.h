@@ -5,14 +5,25 @@
 #ifndef AFF_DOMAIN_DOMAIN_H
 #define AFF_DOMAIN_DOMAIN_H
 
+#include "domain/skin.h"
 #include "ranks/ranks.h"
 #include "tile/model.h"
 
-/** What the tiles hold of one field, or of the sources. The same on every rank. */
+/** What the tiles hold of one field. The same on every rank. */
 typedef struct aff_freshness {
     aff_reach valid; /* how far its values are those of the current state */
     bool is_sent;    /* in the exchange of halos that is under way */
 } aff_freshness;
+
+/** How the neighbour lists have fared: see domain/listing.h. The same on every rank. */
+typedef struct aff_list_life {
+    bool is_held;      /* some chains may be wrong */
+    bool is_spent;     /* the lists cannot serve another tick */
+    bool has_drifted;  /* that is for no other reason than the afflates' drift */
+    uint64_t revision; /* of the model, when they were made */
+    uint64_t made_at;  /* the tick */
+    aff_skin_tuner tuner;
+} aff_list_life;
 
 typedef struct aff_domain {
     aff_ranks *ranks;
@@ -33,8 +44,9 @@ typedef struct aff_domain {
     uint64_t expected;
     /* If so, a tile's first afflates may be all of them; spare room would raise peak memory by a third. */
     bool may_come_sorted;
-    aff_freshness *fields, sources;
-    int source_planes; /* that the sources were frozen with */
+    aff_freshness *fields;
+    aff_listing listing;
+    aff_list_life life;
     struct aff_borders *borders;
     struct aff_worker *workers;
 } aff_domain;

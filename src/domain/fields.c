@@ -5,6 +5,7 @@
 #include "domain/borders.h"
 #include "domain/faults.h"
 #include "domain/halos.h"
+#include "domain/listing.h"
 
 static bool needs_halo(const aff_region_field *field) {
     for (size_t i = 0; i < field->input_count; i++)
@@ -145,11 +146,6 @@ static void wake_surroundings(const aff_domain *domain) {
             aff_wake(domain, &domain->tiles[i]);
 }
 
-static aff_status freeze_sources(void *context, size_t index, aff_worker *worker, aff_error *error) {
-    const field_job *job = context;
-    return aff_sources_freeze(&job->domain->tiles[index], &worker->scratch, error);
-}
-
 bool aff_fields_have_fault(const aff_domain *domain) {
     bool any = false;
     for (int worker = 0; worker < domain->threads; worker++)
@@ -164,20 +160,19 @@ aff_status aff_fields_report_fault(const aff_domain *domain, aff_error *error) {
     return aff_fault_agree(domain->ranks, &lowest, error);
 }
 
-/* Collective. Brings a field or the sources up to `reach`, with `work` on each tile if they are stale. */
-static aff_status refresh(aff_domain *domain, aff_freshness *freshness, aff_reach reach, aff_tile_work *work,
-                          int field, aff_error *error) {
+/* Collective. Makes a field's values right as far as `reach`. */
+static aff_status refresh(aff_domain *domain, int field, aff_reach reach, aff_error *error) {
+    aff_freshness *freshness = &domain->fields[field];
     if (freshness->valid >= reach)
         return AFF_OK;
-    field_job job = {domain, field};
+    const aff_region_field *row = &domain->model->fields[field];
     aff_status status = AFF_OK;
-    const aff_region_field *row = field < 0 ? NULL : &domain->model->fields[field];
     if (freshness->valid == AFF_NOWHERE) {
-        const bool is_kept = row && aff_field_is_kept(row);
-        if (row && !is_kept && row->input_count > 0)
+        const bool is_kept = aff_field_is_kept(row);
+        if (!is_kept && row->input_count > 0)
             wake_surroundings(domain);
-        status =
-            aff_workers_run(domain, is_kept ? AFF_ALL_TILES : AFF_AWAKE_TILES, work, &job, status, error);
+        status = aff_workers_run(domain, is_kept ? AFF_ALL_TILES : AFF_AWAKE_TILES, make_values,
+                                 &(field_job){domain, field}, status, error);
     }
     if (reach == AFF_WITH_HALO) {
         freshness->is_sent = true;
@@ -194,12 +189,13 @@ static aff_status refresh(aff_domain *domain, aff_freshness *freshness, aff_reac
 // NOLINTNEXTLINE(misc-no-recursion): these inputs come earlier in the table
 static aff_status prepare(aff_domain *domain, int field, aff_reach reach, aff_error *error) {
     const aff_region_field *row = &domain->model->fields[field];
+    AFF_TRY(aff_domain_settle(domain, error));
     bool reads_inputs = row->kind != AFF_EVOLVING && domain->fields[field].valid == AFF_NOWHERE;
     for (size_t i = 0; reads_inputs && i < row->input_count; i++)
         AFF_TRY(prepare(domain, row->inputs[i].field, row->inputs[i].reach, error));
     if (row->kind == AFF_DERIVED)
         return AFF_OK;
-    return refresh(domain, &domain->fields[field], reach, make_values, field, error);
+    return refresh(domain, field, reach, error);
 }
 
 aff_status aff_fields_prepare(aff_domain *domain, int field, aff_error *error) {
@@ -235,27 +231,17 @@ aff_status aff_fields_start(aff_domain *domain, uint64_t tick, double largest_we
     return AFF_OK;
 }
 
-/* `field` is -1 for the sources. */
-static void release_from(aff_tile *tile, int field) {
-    if (field < 0)
-        aff_sources_free(&tile->sources);
-    else
-        aff_field_values_free(&tile->fields[field]);
-}
-
 static void release(aff_domain *domain, bool spares_wanted) {
-    const aff_model *model = domain->model;
-    for (int field = -1; field < model->field_count; field++) {
-        aff_freshness *freshness = field < 0 ? &domain->sources : &domain->fields[field];
-        const bool is_wanted = field < 0 ? model->wants_sources : model->fields[field].wanted;
-        if ((field >= 0 && model->fields[field].kind != AFF_SUMMED) ||
-            (spares_wanted && (is_wanted || freshness->valid == AFF_NOWHERE)))
+    for (int field = 0; field < domain->model->field_count; field++) {
+        const aff_region_field *row = &domain->model->fields[field];
+        aff_freshness *freshness = &domain->fields[field];
+        if (row->kind != AFF_SUMMED || (spares_wanted && (row->wanted || freshness->valid == AFF_NOWHERE)))
             continue;
         freshness->valid = AFF_NOWHERE;
         AFF_FOR_AWAKE (i, domain)
-            release_from(&domain->tiles[i], field);
+            aff_field_values_free(&domain->tiles[i].fields[field]);
         for (size_t i = 0; i < domain->borders->ghost_count; i++)
-            release_from(&domain->borders->ghosts[i].tile, field);
+            aff_field_values_free(&domain->borders->ghosts[i].tile.fields[field]);
     }
 }
 
@@ -276,17 +262,10 @@ aff_status aff_fields_prepare_wanted(aff_domain *domain, aff_error *error) {
     for (int field = 0; field < model->field_count; field++)
         if (model->fields[field].wanted)
             AFF_TRY(prepare(domain, field, model->fields[field].wanted, error));
-    if (!model->wants_sources)
-        return AFF_OK;
-    int planes = aff_sources_planes(&domain->layout, domain->grid.dimensions);
-    if (planes != domain->source_planes)
-        domain->sources.valid = AFF_NOWHERE;
-    domain->source_planes = planes;
-    return refresh(domain, &domain->sources, AFF_WITH_HALO, freeze_sources, -1, error);
+    return AFF_OK;
 }
 
-aff_status aff_fields_sense(const aff_domain *domain, size_t index, bool sees, aff_worker *worker,
-                            aff_error *error) {
+aff_status aff_fields_sense(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error) {
     const aff_model *model = domain->model;
     const bool is_empty = domain->tiles[index].count == 0;
     for (int field = 0; field < model->field_count; field++) {
@@ -299,13 +278,7 @@ aff_status aff_fields_sense(const aff_domain *domain, size_t index, bool sees, a
         if (row->wanted && row->kind == AFF_DERIVED && (row->feeds_field || !is_empty))
             AFF_TRY(view_alone(domain, index, field, !row->feeds_field, worker, error));
     }
-    if (!model->wants_halo || is_empty)
-        return AFF_OK;
-    worker->halo = aff_worker_halo(domain, worker, &domain->tiles[index], &domain->tiles[index]);
-    if (!sees)
-        return AFF_OK;
-    return aff_vicinity_kernel_for(domain->path)(&worker->vicinity, &domain->tiles[index], worker->halo,
-                                                 &worker->vicinity_storage, error);
+    return AFF_OK;
 }
 
 aff_status aff_fields_evolve(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error) {
@@ -330,7 +303,6 @@ void aff_fields_turn_over(aff_domain *domain) {
         else if (row->kind == AFF_SUMMED)
             domain->fields[field].valid = AFF_NOWHERE;
     }
-    domain->sources.is_sent = model->wants_sources;
 }
 
 aff_status aff_fields_renew(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error) {
@@ -351,7 +323,7 @@ aff_status aff_fields_renew(const aff_domain *domain, size_t index, aff_worker *
     }
     if (tile->count == 0)
         aff_put_to_sleep(domain, index);
-    return domain->model->wants_sources ? aff_sources_freeze(tile, &worker->scratch, error) : AFF_OK;
+    return AFF_OK;
 }
 
 bool aff_fields_renew_any(const aff_domain *domain) {

@@ -1,5 +1,5 @@
 /*
- * Keeping the fields and the sources in step with the afflates. What the stages want is renewed on every
+ * Keeping the fields in step with the afflates. What the stages want is renewed on every
  * tick. Anything else is worked out when it is asked for, and lasts until the next tick or
  * aff_fields_release.
  */
@@ -29,10 +29,10 @@ aff_status aff_fields_prepare(aff_domain *domain, int field, aff_error *error);
 aff_status aff_fields_view(const aff_domain *domain, size_t index, int field, aff_worker *worker,
                            aff_error *error);
 
-/** Frees the summed fields and the sources that no stage wants. Every rank calls it. */
+/** Frees the summed fields that no stage wants. Every rank calls it. */
 void aff_fields_release(aff_domain *domain);
 
-/** Before tiles change owner or size: frees all sums and sources, and marks all halos as stale. */
+/** Before tiles change owner or size: frees all sums, and marks all halos as stale. */
 void aff_fields_forget(aff_domain *domain);
 
 /* The parts of a tick, in order. */
@@ -41,10 +41,8 @@ void aff_fields_forget(aff_domain *domain);
  * left. */
 aff_status aff_fields_prepare_wanted(aff_domain *domain, aff_error *error);
 
-/** Sets worker->fields for the regions that hold afflates, worker->halo and worker->vicinity, as far as
- * stages want them. */
-aff_status aff_fields_sense(const aff_domain *domain, size_t index, bool sees, aff_worker *worker,
-                            aff_error *error);
+/** Sets worker->fields for the regions that hold afflates, as far as stages want them. */
+aff_status aff_fields_sense(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error);
 
 /** After sensing, works out the evolving fields' next values. */
 aff_status aff_fields_evolve(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error);
@@ -52,7 +50,7 @@ aff_status aff_fields_evolve(const aff_domain *domain, size_t index, aff_worker 
 /** Once all tiles have moved. Counts the tick, and marks what the halos will carry. */
 void aff_fields_turn_over(aff_domain *domain);
 
-/** Once a tile has its arrivals: sums its chains, takes up the next values, and freezes the sources. An empty
+/** Once a tile has its arrivals: sums its chains, and takes up the next values. An empty
  * one goes to sleep. */
 aff_status aff_fields_renew(const aff_domain *domain, size_t index, aff_worker *worker, aff_error *error);
 

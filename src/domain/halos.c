@@ -1,12 +1,10 @@
 /*
- * A message has, for each need in order, each field and then any sources. Each starts with a word. For a
- * field it is WHOLE and the rows follow, or it counts the listed regions, each followed by its values. For
- * sources it is 0, or it is WHOLE and each region's count and each plane follow.
+ * A message has, for each need in order, each field. It starts with a word: WHOLE and the rows follow, or the
+ * count of the listed regions, each followed by its values.
  */
 #include "domain/halos.h"
 
 #include "domain/borders.h"
-#include "tile/sources.h"
 
 #include <string.h>
 
@@ -21,20 +19,6 @@ static uint32_t unpack_word(const char **message) {
     memcpy(&word, *message, sizeof word);
     *message += sizeof word;
     return word;
-}
-
-static uint32_t row_length(const aff_need *need) {
-    return need->high[0] - need->low[0] + 1U;
-}
-
-static uint32_t row_count(const aff_need *need) {
-    return (need->high[1] - need->low[1] + 1U) * (need->high[2] - need->low[2] + 1U);
-}
-
-static uint32_t row_start(const aff_grid *grid, const aff_need *need, uint32_t row) {
-    uint32_t rows_in_plane = need->high[1] - need->low[1] + 1U;
-    return aff_grid_local_region(grid, need->low[0], need->low[1] + row % rows_in_plane,
-                                 need->low[2] + row / rows_in_plane);
 }
 
 /* Where a field's rows lie, in floats. One with guard regions sends the box that is needed and one region
@@ -125,53 +109,6 @@ static const char *unpack_field(const aff_region_field *field, aff_field_values 
     return message;
 }
 
-static bool pack_sources(const aff_tile *tile, int planes, const aff_need *need, aff_buffer *message) {
-    const uint32_t *starts = aff_sources_starts(&tile->sources);
-    if (!starts)
-        return pack_word(message, 0);
-    if (!pack_word(message, WHOLE))
-        return false;
-    size_t length = row_length(need);
-    uint32_t *counts = aff_buffer_extend(message, row_count(need) * length * sizeof *counts);
-    if (!counts)
-        return false;
-    for (uint32_t row = 0; row < row_count(need); row++) {
-        const uint32_t *start = starts + row_start(tile->grid, need, row);
-        for (size_t x = 0; x < length; x++)
-            *counts++ = start[x + 1] - start[x];
-    }
-    for (int plane = 0; plane < planes; plane++)
-        for (uint32_t row = 0; row < row_count(need); row++) {
-            const uint32_t *start = starts + row_start(tile->grid, need, row);
-            if (!aff_buffer_append(message, aff_sources_plane(&tile->sources, plane) + start[0],
-                                   (start[length] - start[0]) * sizeof(uint32_t)))
-                return false;
-        }
-    return true;
-}
-
-/* NULL when memory is short. */
-static const char *unpack_sources(aff_tile *tile, int planes, const aff_need *need, const char *message) {
-    if (unpack_word(&message) == 0) {
-        aff_sources_free(&tile->sources);
-        return message;
-    }
-    uint32_t regions = tile->grid->tile_regions;
-    if (!aff_sources_fit_regions(&tile->sources, regions))
-        return NULL;
-    uint32_t *starts = memset(aff_sources_starts(&tile->sources), 0, (regions + 1) * sizeof *starts);
-    size_t bytes = row_length(need) * sizeof *starts;
-    for (uint32_t row = 0; row < row_count(need); row++, message += bytes)
-        memcpy(starts + row_start(tile->grid, need, row) + 1, message, bytes);
-    for (uint32_t region = 0; region < regions; region++)
-        starts[region + 1] += starts[region];
-    if (!aff_sources_fit_planes(&tile->sources, planes, starts[regions]))
-        return NULL;
-    bytes = (size_t)planes * starts[regions] * sizeof(uint32_t);
-    memcpy(aff_sources_plane(&tile->sources, 0), message, bytes);
-    return message + bytes;
-}
-
 static bool pack(const aff_domain *domain, const aff_buffer *list, aff_buffer *message) {
     const aff_need *needs = (const aff_need *)list->bytes;
     for (size_t i = 0; i < list->size / sizeof *needs; i++) {
@@ -181,8 +118,6 @@ static bool pack(const aff_domain *domain, const aff_buffer *list, aff_buffer *m
                 !pack_field(&domain->model->fields[field], &tile->fields[field], tile->grid, &needs[i],
                             message))
                 return false;
-        if (domain->sources.is_sent && !pack_sources(tile, domain->source_planes, &needs[i], message))
-            return false;
     }
     return true;
 }
@@ -194,13 +129,11 @@ static const char *unpack(const aff_domain *domain, aff_ghost_tile *ghost, const
         if (domain->fields[field].is_sent)
             message = unpack_field(&domain->model->fields[field], &tile->fields[field], tile->grid,
                                    &ghost->need, message);
-    return message && domain->sources.is_sent
-               ? unpack_sources(tile, domain->source_planes, &ghost->need, message)
-               : message;
+    return message;
 }
 
 static bool sends_any(const aff_domain *domain) {
-    bool any = domain->sources.is_sent;
+    bool any = false;
     for (int field = 0; field < domain->model->field_count; field++)
         any |= domain->fields[field].is_sent;
     return any;
@@ -246,7 +179,7 @@ aff_status aff_halos_receive(aff_domain *domain, aff_status status, aff_error *e
                                               status == AFF_OK ? error : NULL);
     if (status == AFF_OK)
         status = received == AFF_OK ? fill_ghosts(domain, error) : received;
-    domain->sources.is_sent = false;
+
     for (int field = 0; field < domain->model->field_count; field++)
         domain->fields[field].is_sent = false;
     return status;

@@ -1,5 +1,5 @@
 /*
- * Filling the ghosts with their owners' fields and sources: those that are marked as sent, until they have
+ * Filling the ghost tiles with their owners' fields: those that are marked as sent, until they have
  * been received. Every rank calls both halves, whatever its `status` so far, and gets back a status of its
  * own to agree on afterwards.
  */

@@ -1,11 +1,13 @@
 #include "domain/memory.h"
 
-#include "tile/sources.h"
+#include "domain/listing.h"
+#include "pairs/list.h"
 
 #include <math.h>
 
-/* The spare room of a growable buffer. */
-#define SOURCE_SLACK 1.25
+/* A neighbour list's usual skin, as a share of its range, and the spare room of its buffers. */
+#define USUAL_SKIN 0.25
+#define LIST_SLACK 1.25
 /* The batches in which a rank makes, sends and writes afflates. */
 #define RANK_BUFFER_BYTES 32e6
 
@@ -16,9 +18,14 @@ static double with_first_emissions(const aff_settings *settings, double count) {
     return count;
 }
 
-static double bytes_per_afflate(const aff_model *model, int dimensions) {
-    size_t planes = model->wants_sources ? (size_t)aff_sources_planes(&model->layout, dimensions) + 1 : 0;
-    return aff_tile_bytes_per_afflate(&model->layout) + SOURCE_SLACK * (double)(planes * sizeof(uint32_t));
+/* An afflate's place, its share of the ghosts, and its entries. A list that would be too long is not kept. */
+static double list_bytes(const aff_model *model, int dimensions, aff_crowd crowd) {
+    const double pairs =
+        aff_expected_pairs(dimensions, crowd.afflates / crowd.regions, model->pairs.range * (1 + USUAL_SKIN));
+    if (model->pairs.count == 0 || !aff_listing_can_hold(model) || pairs > AFF_MOST_KEPT_PAIRS)
+        return 0;
+    return LIST_SLACK * (sizeof(uint32_t) + (dimensions == 3 ? 1 : 0.25) * sizeof(aff_ghost) +
+                         model->pairs.count * aff_kept_bytes(pairs));
 }
 
 double aff_memory_need(const aff_settings *settings, const aff_model *model, aff_crowd crowd, aff_crew crew) {
@@ -27,7 +34,9 @@ double aff_memory_need(const aff_settings *settings, const aff_model *model, aff
     double buffers =
         fmin(crowd.afflates * (double)model->layout.record_size, (double)crew.ranks * RANK_BUFFER_BYTES);
     return aff_tiling_bytes(model, &grid, crowd) +
-           crowd.afflates * bytes_per_afflate(model, grid.dimensions) + buffers;
+           crowd.afflates *
+               (aff_tile_bytes_per_afflate(&model->layout) + list_bytes(model, grid.dimensions, crowd)) +
+           buffers;
 }
 
 aff_status aff_memory_check(aff_ranks *ranks, const aff_settings *settings, const aff_model *model,
@@ -54,7 +63,7 @@ aff_status aff_memory_check_growth(const aff_domain *domain, double share, aff_e
     AFF_FOR_AWAKE (i, domain)
         largest = AFF_MAX(largest, domain->tiles[i].count);
     const double own = (double)aff_domain_own_count(domain);
-    const double each = bytes_per_afflate(domain->model, domain->grid.dimensions);
+    const double each = aff_tile_bytes_per_afflate(&domain->layout);
     double more = share * own * (each + (double)domain->layout.record_size) +
                   fmin((double)largest * domain->threads, own) * copies_in_hand * each;
     return aff_memory_check_room(domain->ranks, more, (double)aff_memory_private(), error);

@@ -23,6 +23,24 @@ void aff_migrants_hand_on(const aff_domain *domain, const aff_tile *tile,
             post_to(domain, aff_borders_adjacent(domain, tile, direction), packets[direction]);
 }
 
+bool aff_migrants_post_each(const aff_domain *domain, const char *records, size_t count, aff_arena *arena) {
+    const aff_grid *grid = &domain->grid;
+    for (; count > 0; count--, records += domain->layout.record_size) {
+        aff_packet *packet = aff_arena_take(arena, packet_size(domain, 1));
+        if (!packet)
+            return false;
+        packet->count = 1;
+        const aff_afflate *afflate = memcpy(packet + 1, records, domain->layout.record_size);
+        uint32_t origin[3];
+        for (int axis = 0; axis < 3; axis++)
+            origin[axis] = afflate->position[axis] >> grid->fraction_bits[axis] >>
+                           grid->tile_bits[axis] << grid->tile_bits[axis];
+        post_to(domain, *aff_directory_place(&domain->borders->directory, origin[0], origin[1], origin[2]),
+                packet);
+    }
+    return true;
+}
+
 void aff_migrants_post(const aff_domain *domain, aff_buffer *message) {
     for (size_t offset = 0; offset < message->size;) {
         aff_packet *packet = (aff_packet *)(message->bytes + offset);

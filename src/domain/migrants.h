@@ -2,11 +2,16 @@
 #ifndef AFF_DOMAIN_MIGRANTS_H
 #define AFF_DOMAIN_MIGRANTS_H
 
+#include "core/arena.h"
 #include "domain/borders.h"
 
 /** Posts a tile's packets, one or NULL for each direction, to the tiles and ghosts round it. */
 void aff_migrants_hand_on(const aff_domain *domain, const aff_tile *tile,
                           aff_packet *const packets[AFF_DIRECTIONS]);
+
+/** Posts each record to the tile or ghost that it is in, which is within the halo of one of this rank's.
+ * False when memory is short. */
+bool aff_migrants_post_each(const aff_domain *domain, const char *records, size_t count, aff_arena *arena);
 
 /**
  * Sends what was posted to ghosts, and posts what comes in. Every rank calls both halves, whatever its

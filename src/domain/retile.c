@@ -3,6 +3,7 @@
 #include "domain/borders.h"
 #include "domain/create.h"
 #include "domain/fields.h"
+#include "domain/listing.h"
 #include "domain/migrants.h"
 
 /* Afflates move in batches, and each old tile is freed once it is empty, so little more memory is needed. */
@@ -37,6 +38,7 @@ static aff_status move_afflates(aff_domain *domain, old_tiles *old, aff_error *e
 }
 
 aff_status aff_domain_retile(aff_domain *domain, const aff_grid *grid, aff_error *error) {
+    AFF_TRY(aff_domain_settle(domain, error));
     aff_fields_forget(domain);
     aff_workers_forget_fields(domain);
     domain->expected = aff_domain_count(domain);

@@ -1,6 +1,7 @@
 #include "domain/tiling.h"
 
 #include "core/extent.h"
+#include "domain/listing.h"
 
 #include <math.h>
 #include <omp.h>
@@ -98,7 +99,7 @@ double aff_tiling_bytes(const aff_model *model, const aff_grid *grid, aff_crowd 
     const size_t each = sizeof(aff_tile) + (size_t)model->field_count * sizeof(aff_field_values) + IN_TABLES;
     const size_t each_occupied = aff_links_bytes(grid->tile_regions, 0) +
                                  aff_tile_padding_bytes(&model->layout) +
-                                 (model->wants_sources ? grid->tile_regions * sizeof(uint32_t) : 0);
+                                 (aff_listing_can_hold(model) ? grid->tile_regions * sizeof(uint32_t) : 0);
     return (double)grid->tile_count * (double)each + occupied * (double)each_occupied +
            field_bytes(model, grid, crowd.afflates, occupied);
 }

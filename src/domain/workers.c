@@ -42,6 +42,11 @@ void aff_workers_forget_fields(const aff_domain *domain) {
     }
 }
 
+void aff_workers_reset_packets(const aff_domain *domain) {
+    for (int number = 0; number < domain->threads; number++)
+        aff_arena_reset(&domain->workers[number].packets);
+}
+
 void aff_workers_free_packets(const aff_domain *domain) {
     for (int number = 0; number < domain->threads; number++)
         aff_arena_free(&domain->workers[number].packets);
@@ -59,7 +64,7 @@ void aff_workers_destroy(aff_domain *domain) {
         aff_worker *worker = &domain->workers[number];
         aff_error_clear(&worker->fault.error);
         aff_buffer_free(&worker->scratch);
-        aff_buffer_free(&worker->vicinity_storage);
+
         free((void *)worker->derived);
         free((void *)worker->fields);
         aff_arena_free(&worker->packets);

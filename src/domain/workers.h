@@ -5,19 +5,16 @@
 #include "core/arena.h"
 #include "core/lookahead.h"
 #include "domain/domain.h"
-#include "pairs/vicinity.h"
 
 typedef struct aff_worker {
     _Alignas(AFF_CACHE_LINE) int number;
     aff_buffer scratch;
     const float **fields; /* of the tile that it has, by index in the table: see domain/fields.h */
     float **derived;      /* the storage of those that are derived, or spread from a list */
-    const aff_halo *halo;
     /* The last two halos that it looked up, since that of its next tile is wanted early. */
     const aff_tile *known_tiles[2];
     aff_halo known_halos[2];
-    aff_vicinity vicinity;
-    aff_buffer vicinity_storage;
+    aff_wear wear;
     aff_fault fault; /* of the fields' kernels */
     aff_arena packets;
     const aff_tile *upcoming; /* the tile that it will have next, if that is settled */
@@ -44,6 +41,9 @@ const aff_halo *aff_worker_halo(const aff_domain *domain, aff_worker *worker, co
 
 /** Frees the fields that they made, which are the size of a tile. */
 void aff_workers_forget_fields(const aff_domain *domain);
+
+/** Once all packets have been admitted. */
+void aff_workers_reset_packets(const aff_domain *domain);
 
 /** Between ticks, lets other work use the memory in which migrants travel. */
 void aff_workers_free_packets(const aff_domain *domain);

@@ -45,6 +45,13 @@ typedef struct aff_formula_attribute {
     const aff_program *program;
 } aff_formula_attribute;
 
+/** What rules read of one line of [neighbours]. */
+typedef struct aff_formula_sum {
+    aff_sum_shape shape;
+    int first; /* its place among the sum numbers */
+    aff_program_output line;
+} aff_formula_sum;
+
 typedef enum aff_formula_field_kind {
     AFF_FORMULA_FIELD_SUM,
     AFF_FORMULA_FIELD_EVOLVING
@@ -72,7 +79,10 @@ typedef struct aff_formulas {
 
     aff_formula_attribute attributes[AFF_FORMULA_MAX_ATTRIBUTES];
     int attribute_count, attribute_numbers;
-    /** Output k is one pair's term of sum k. Only sums that a rule reads are there. NULL if none is. */
+    aff_formula_sum sums[AFF_FORMULA_MAX_SUMS];
+    int sum_count, sum_numbers;
+    /** For each sum in turn, it gives the owner's term, and then the other's if they are asymmetric. NULL
+     * with no sums. */
     const aff_program *pairs;
     /** By population, and NULL for none. Those that follow [rule] share one pointer. */
     const aff_program *rules[AFF_MAX_POPULATIONS];

@@ -25,7 +25,8 @@ typedef enum aff_quantity {
     AFF_QUANTITY_POPULATION, /* its number */
     AFF_QUANTITY_ATTRIBUTE,  /* indexed by attribute number */
     AFF_QUANTITY_OFFSET,
-    AFF_QUANTITY_DISTANCE,
+    AFF_QUANTITY_DISTANCE, /* never an input of a program, which reads its square */
+    AFF_QUANTITY_SQUARE,
     AFF_QUANTITY_STEP,
     AFF_QUANTITY_MOVE, /* an input only of a child's second program */
     AFF_QUANTITY_DENSITY,
@@ -34,7 +35,7 @@ typedef enum aff_quantity {
     AFF_QUANTITY_CHARGE_GRADIENT,
     AFF_QUANTITY_POLARITY,
     AFF_QUANTITY_WIND,
-    AFF_QUANTITY_SUM,      /* indexed by sum: as an input the total, and as an output one pair's term */
+    AFF_QUANTITY_SUM, /* indexed by sum: as an input the total, and as an output a part of a pair's term */
     AFF_QUANTITY_OBSERVED, /* indexed by column */
     AFF_QUANTITY_DIES,     /* any number but 0 is true */
     AFF_QUANTITY_DIVIDES,
@@ -65,6 +66,15 @@ typedef struct aff_program_output {
     const char *name, *file; /* of the line that gives it */
     size_t line;
 } aff_program_output;
+
+/** How the other's term of a pair follows from the owner's. */
+typedef enum aff_symmetry { AFF_ASYMMETRIC, AFF_EVEN, AFF_ODD } aff_symmetry;
+
+typedef struct aff_sum_shape {
+    int width;
+    aff_symmetry symmetry;
+    bool scales_offset; /* the term, the other's too, is given as one number to multiply the offset by */
+} aff_sum_shape;
 
 /** Outputs are in the order of the lines, and the axes of a vector follow each other. */
 typedef struct aff_program {

@@ -5,6 +5,8 @@
 #include "core/random.h"
 #include "core/text.h"
 #include "formula/emit.h"
+#include "formula/lean.h"
+#include "formula/mirror.h"
 
 #include <stdlib.h>
 
@@ -236,6 +238,50 @@ static void choose_rules(const builder *self) {
     }
 }
 
+/* A line's term has the axes that rules read, side by side. */
+static void list_sum(builder *self, const aff_definition *line, const bool *is_needed, int *renumbered,
+                     aff_pair_term *terms) {
+    aff_formulas *formulas = self->compiler.formulas;
+    const aff_formula *formula = line->formula;
+    aff_pair_term term = {.shape.width = 0};
+    for (int axis = 0; axis < aff_width_of(&self->compiler, line->term.type); axis++)
+        if (is_needed[line->first + axis]) {
+            renumbered[line->first + axis] = formulas->sum_numbers + term.shape.width;
+            term.nodes[0][term.shape.width++] = aff_dag_single(self->compiler.dag, line->term.nodes[axis]);
+        }
+    if (term.shape.width == 0)
+        return;
+    terms[formulas->sum_count] = term;
+    formulas->sums[formulas->sum_count++] = (aff_formula_sum){
+        .first = formulas->sum_numbers,
+        .line = {AFF_QUANTITY_SUM, formulas->sum_numbers, formula->name, formula->file, formula->line}};
+    formulas->sum_numbers += term.shape.width;
+}
+
+static aff_status emit_pairs(builder *self, aff_pair_term *terms) {
+    aff_formulas *formulas = self->compiler.formulas;
+    aff_dag *dag = self->compiler.dag;
+    dag->program_start = aff_dag_count(dag);
+    if (!aff_terms_make_lean(dag, self->pairs_start, self->pairs_end, formulas->dimensions, terms,
+                             formulas->sum_count) ||
+        !aff_terms_mirror(dag, terms, formulas->sum_count))
+        return short_of_memory(self);
+    for (int sum = 0; sum < formulas->sum_count; sum++) {
+        const aff_sum_shape shape = formulas->sums[sum].shape = terms[sum].shape;
+        for (int end = 0; end <= (shape.symmetry == AFF_ASYMMETRIC); end++)
+            for (int axis = 0; axis < (shape.scales_offset ? 1 : shape.width); axis++)
+                if (!aff_buffer_append(
+                        &self->outputs,
+                        &(aff_wanted_output){formulas->sums[sum].line, terms[sum].nodes[end][axis]},
+                        sizeof(aff_wanted_output)))
+                    return short_of_memory(self);
+    }
+    aff_program *pairs = NULL;
+    AFF_TRY(finish_program(self, &pairs));
+    formulas->pairs = pairs;
+    return AFF_OK;
+}
+
 /* Sums were numbered as rules named them. Now those that a rule in force still needs are numbered afresh. */
 static aff_status compile_pairs(builder *self) {
     aff_compiler *compiler = &self->compiler;
@@ -247,25 +293,18 @@ static aff_status compile_pairs(builder *self) {
             if (rule->inputs[k].quantity == AFF_QUANTITY_SUM)
                 is_needed[rule->inputs[k].index] = true;
     }
-    for (size_t i = 0; i < compiler->definition_count; i++) {
-        const aff_definition *line = &compiler->definitions[i];
-        const bool is_summed = line->role == AFF_ROLE_NEIGHBOURS && line->first >= 0;
-        for (int axis = 0; is_summed && axis < aff_width_of(compiler, line->term.type); axis++)
-            if (is_needed[line->first + axis]) {
-                renumbered[line->first + axis] = (int)output_count(self);
-                AFF_TRY(add_output(self, line, axis, AFF_QUANTITY_SUM, (int)output_count(self)));
-            }
-    }
+    aff_pair_term terms[AFF_FORMULA_MAX_SUMS];
+    for (const aff_definition *line = compiler->definitions;
+         line < compiler->definitions + compiler->definition_count; line++)
+        if (line->role == AFF_ROLE_NEIGHBOURS && line->first >= 0)
+            list_sum(self, line, is_needed, renumbered, terms);
     for (size_t i = 0; i <= COMMON_RULE; i++)
         for (size_t k = 0; self->rules[i] && k < self->rules[i]->input_count; k++) {
             aff_program_input *input = (aff_program_input *)&self->rules[i]->inputs[k];
             if (input->quantity == AFF_QUANTITY_SUM)
                 input->index = renumbered[input->index];
         }
-    aff_program *pairs = NULL;
-    AFF_TRY(emit(self, self->pairs_start, self->pairs_end, &pairs));
-    compiler->formulas->pairs = pairs;
-    return AFF_OK;
+    return compiler->formulas->sum_count > 0 ? emit_pairs(self, terms) : AFF_OK;
 }
 
 static aff_status warn_of_unused(builder *self) {

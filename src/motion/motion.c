@@ -1,5 +1,7 @@
 #include "motion/motion.h"
 
+#include "motion/held.h"
+
 static aff_buffer *scratch_of(const aff_mover *mover, int stage) {
     return (aff_buffer *)mover->scratches.bytes + stage;
 }
@@ -65,7 +67,8 @@ static void foresee_next_batch(const aff_batch *batch, uint64_t unfetched, size_
 void aff_motion_open_batch(const aff_model *model, aff_batch *batch) {
     batch->count = AFF_MIN(batch->tile->count - batch->first, AFF_BATCH);
     batch->has_move = batch->has_ends = false;
-    aff_step_kernels_for(model->path)->locate(batch);
+    if (!batch->listing->holds)
+        aff_step_kernels_for(model->path)->locate(batch);
 }
 
 void aff_motion_apply(const aff_model *model, aff_moment first, aff_moment last, const aff_mover *mover,
@@ -91,6 +94,10 @@ aff_status aff_motion_move(const aff_model *model, aff_mover *mover, aff_batch *
         aff_motion_open_batch(model, batch);
         aff_motion_apply(model, AFF_TO_SENSE, AFF_TO_UPDATE, mover, batch);
         aff_motion_apply(model, AFF_TO_AIM, AFF_TO_GUIDE, mover, batch);
+        if (batch->listing->holds) {
+            aff_held_move(model, batch, &mover->leavers);
+            continue;
+        }
         aff_step_kernels_for(model->path)->relocate(batch, &movers, &leavers);
         aff_lookahead_clear(&mover->next_batch);
         if (unfetched)

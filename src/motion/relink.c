@@ -8,10 +8,8 @@ enum { ESCAPED = AFF_DIRECTIONS };
 /* One axis of a tile, in fixed-point. */
 typedef struct span {
     uint32_t origin;
-    int32_t length, region;
-    uint32_t space; /* modulo 2^32, like the positions */
+    int32_t length;
     int at_edge[3]; /* whether a step of -1, 0 or 1 tiles leaves the space */
-    aff_boundary boundary;
 } span;
 
 static span span_of(const aff_tile *tile, int axis) {
@@ -21,52 +19,46 @@ static span span_of(const aff_tile *tile, int axis) {
     uint32_t extent = tile->box.extent[axis];
     return (span){.origin = origin << bits,
                   .length = (int32_t)(extent << bits),
-                  .region = 1 << bits,
-                  .space = grid->regions[axis] << bits,
-                  .at_edge = {origin == 0, false, origin + extent == grid->regions[axis]},
-                  .boundary = grid->boundary[axis]};
+                  .at_edge = {origin == 0, false, origin + extent == grid->regions[axis]}};
 }
 
-/* The mirror image, held within the region at the edge: on the edge itself is outside. */
-static uint32_t reflect(const span *along, int32_t offset) {
-    if (offset < 0)
-        return (uint32_t)AFF_MIN(-offset, along->region - 1);
-    return along->space - (uint32_t)AFF_MAX(offset - along->length, 1);
+bool aff_cross_edge(const aff_grid *grid, int axis, int64_t end, uint32_t *position, float *heading) {
+    const int64_t region = 1 << grid->fraction_bits[axis], space = grid->regions[axis] * region;
+    const aff_boundary boundary = grid->boundary[axis];
+    if (end >= 0 && end < space) {
+        *position = (uint32_t)end;
+    } else if (boundary == AFF_PERIODIC) {
+        *position = (uint32_t)(end < 0 ? end + space : end - space);
+    } else if (boundary == AFF_SLIDE) {
+        *position = end < 0 ? 0 : (uint32_t)(space - 1);
+    } else if (boundary == AFF_OPEN) {
+        return false;
+    } else {
+        /* The mirror image, held within the region at the edge: on the edge itself is outside. */
+        *position = (uint32_t)(end < 0 ? AFF_MIN(-end, region - 1) : space - AFF_MAX(end - space, 1));
+        *heading = -*heading;
+    }
+    return true;
 }
 
 /* Applies the boundary, and returns 0, 1 or 2 for the tile before, this one or the next; or ESCAPED. */
-static inline uint32_t find_side(const span *along, uint32_t *position, float *heading) {
+static inline uint32_t find_side(const aff_tile *tile, const span *along, int axis, aff_slot slot) {
+    uint32_t *position = &tile->afflates.position[axis][slot];
     int32_t offset = (int32_t)(*position - along->origin);
     uint32_t side = (uint32_t)(offset >= 0) + (uint32_t)(offset >= along->length);
     if (!along->at_edge[side])
         return side;
-    switch (along->boundary) {
-    case AFF_OPEN:
+    if (!aff_cross_edge(tile->grid, axis, (int64_t)along->origin + offset, position,
+                        &tile->afflates.heading[axis][slot]))
         return ESCAPED;
-    case AFF_PERIODIC:
-        *position += (1 - side) * along->space;
-        return side;
-    case AFF_SLIDE:
-        *position = side ? along->space - 1 : 0;
-        return 1;
-    default:
-        *position = reflect(along, offset);
-        *heading = -*heading;
-        return 1;
-    }
-}
-
-bool aff_relink_cross_edge(const aff_tile *tile, int axis, uint32_t *position, float *heading) {
-    const span along = span_of(tile, axis);
-    return find_side(&along, position, heading) != ESCAPED;
+    return tile->grid->boundary[axis] == AFF_PERIODIC ? side : 1;
 }
 
 /* Applies the boundaries, and returns the direction of the afflate's new tile, or ESCAPED. */
-static inline uint32_t find_fate(const span spans[3], const aff_afflates *afflates, aff_slot slot) {
+static inline uint32_t find_fate(const span spans[3], const aff_tile *tile, aff_slot slot) {
     uint32_t direction = 0;
     for (int axis = 2; axis >= 0; axis--) {
-        uint32_t side =
-            find_side(&spans[axis], &afflates->position[axis][slot], &afflates->heading[axis][slot]);
+        uint32_t side = find_side(tile, &spans[axis], axis, slot);
         if (side == ESCAPED)
             return ESCAPED;
         direction = 3 * direction + side;
@@ -105,16 +97,14 @@ bool aff_relink_leavers(const aff_batch *batch, const aff_changes *changes, aff_
         uint32_t member = changes->members[i];
         aff_slot slot = batch->first + member;
         uint32_t fate = batch->has_ends && batch->ends[member] ? ESCAPED + (uint32_t)batch->ends[member]
-                                                               : find_fate(spans, &tile->afflates, slot);
+                                                               : find_fate(spans, tile, slot);
         if (fate < AFF_DIRECTIONS) {
             void *record = aff_buffer_extend(&leavers->records[fate], record_size);
             if (!record)
                 return false;
             aff_tile_read(tile, slot, record);
         } else {
-            leavers->escaped += fate == ESCAPED;
-            leavers->arrived += fate == ESCAPED + AFF_ARRIVES;
-            leavers->died += fate == ESCAPED + AFF_DIES;
+            aff_leavers_count(leavers, (aff_end)(fate - ESCAPED));
         }
         aff_tile_remove(tile, slot, batch->region[member]);
     }

@@ -12,11 +12,16 @@ typedef struct aff_leavers {
     uint64_t escaped, arrived, died;
 } aff_leavers;
 
-/**
- * Applies one axis's boundary to a position that has been shifted from within the tile, and to that component
- * of the heading. False if it has left through an open edge.
- */
-bool aff_relink_cross_edge(const aff_tile *tile, int axis, uint32_t *position, float *heading);
+/** Counts one that leaves the run. If nothing ended it, it has escaped. */
+static inline void aff_leavers_count(aff_leavers *leavers, aff_end end) {
+    leavers->escaped += end == AFF_GOES_ON;
+    leavers->arrived += end == AFF_ARRIVES;
+    leavers->died += end == AFF_DIES;
+}
+
+/** Applies one axis's boundary to the `end` of a move, and to that component of the heading. False if it has
+ * left through an open edge. */
+bool aff_cross_edge(const aff_grid *grid, int axis, int64_t end, uint32_t *position, float *heading);
 
 /** Fetches the lines `ahead` as it goes: it leaves the memory bus idle, and a processor drops much of a
  * burst. */

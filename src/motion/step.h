@@ -7,6 +7,15 @@
 /** Adds the stage that aims. */
 aff_model_part aff_step_join;
 
+/** Whether a move from the tile can cross an edge of the space, even one by a held afflate. */
+static inline bool aff_is_near_edge(const aff_tile *tile) {
+    bool is_near = false;
+    for (int axis = 0; axis < tile->grid->dimensions; axis++)
+        is_near |= tile->box.origin[axis] < 2 ||
+                   tile->box.origin[axis] + tile->box.extent[axis] + 2 > tile->grid->regions[axis];
+    return is_near;
+}
+
 /** Some of a batch's members, in rising order. */
 typedef struct aff_changes {
     size_t count;

@@ -34,8 +34,9 @@ static void apply_edges(aff_batch *batch, aff_contacts *leavers) {
         uint32_t end[3] = {0};
         bool stays_in = true;
         for (int axis = 0; axis < grid->dimensions; axis++) {
-            end[axis] = columns.position[axis][*member] + (uint32_t)batch->shift[axis][*member];
-            stays_in &= aff_relink_cross_edge(batch->tile, axis, &end[axis], &columns.heading[axis][*member]);
+            const int64_t unbounded = (int64_t)columns.position[axis][*member] + batch->shift[axis][*member];
+            end[axis] = (uint32_t)unbounded;
+            stays_in &= aff_cross_edge(grid, axis, unbounded, &end[axis], &columns.heading[axis][*member]);
             if (grid->boundary[axis] != AFF_PERIODIC)
                 batch->shift[axis][*member] = (int32_t)(end[axis] - columns.position[axis][*member]);
         }

@@ -36,16 +36,15 @@ static void find_ends(const aff_batch *batch, aff_contacts *contacts) {
     const aff_tile *tile = batch->tile;
     const aff_batch_vectors columns = aff_batch_vectors_of(batch);
     const size_t count = batch->count;
-    bool is_at_edge = false;
+
     for (int axis = 0; axis < tile->grid->dimensions; axis++) {
         const extent along = extent_of(tile->grid, axis);
-        const uint32_t origin = tile->box.origin[axis];
-        is_at_edge |= origin == 0 || origin + tile->box.extent[axis] == tile->grid->regions[axis];
         for (size_t i = 0; i < count; i += LANES)
             simd_store(contacts->ends[axis].at + i,
                        coordinate(along, simd_load_uint(columns.position[axis] + i) +
                                              simd_load_uint(batch->shift[axis] + i)));
     }
+    const bool is_at_edge = aff_is_near_edge(tile);
     uint32_t *end = contacts->members;
     for (size_t i = 0; is_at_edge && i < count; i += LANES) {
         vint leaves = {0};

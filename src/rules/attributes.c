@@ -62,7 +62,7 @@ aff_status aff_attributes_join(aff_model *model, const aff_settings *settings, a
                          : aff_out_of_memory(error, "the columns"));
         }
     state->first_sum = model->layout.count;
-    for (size_t i = 0; formulas->pairs && i < formulas->pairs->output_count; i++)
+    for (int i = 0; i < formulas->sum_numbers; i++)
         AFF_TRY(aff_layout_add(&model->layout, "(sum)", AFF_F32, false, error));
     return AFF_OK;
 }

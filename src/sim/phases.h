@@ -6,10 +6,10 @@
 
 typedef enum aff_phase {
     AFF_PHASE_SETUP,
-    AFF_PHASE_FIELDS,   /* smoothing and gradients, or the walk over neighbours */
+    AFF_PHASE_FIELDS,   /* smoothing and gradients, and the passes that sense */
     AFF_PHASE_MOVE,     /* the stages, the step, changing chains and posting leavers */
-    AFF_PHASE_ADMIT,    /* arrivals and emissions */
-    AFF_PHASE_SUM,      /* summing the chains, and freezing the sources */
+    AFF_PHASE_ADMIT,    /* arrivals, emissions, and settling held afflates */
+    AFF_PHASE_SUM,      /* summing the chains */
     AFF_PHASE_EXCHANGE, /* messages, and waiting for other ranks */
     AFF_PHASE_BALANCE,
     AFF_PHASE_STATS,

@@ -1,5 +1,6 @@
 #include "sim/sensing.h"
 
+#include "domain/ghosts.h"
 #include "sim/sweeps.h"
 #include "sim/worker_state.h"
 
@@ -47,7 +48,13 @@ aff_status aff_sensing_run(aff_sim *sim, aff_status status, aff_error *error) {
         const aff_indices *reduced = &sim->pass->reduced;
         for (int i = 0; i < reduced->count; i++)
             deal_shares(sim, reduced->at[i]);
-        status = aff_workers_run(sim->domain, AFF_AWAKE_TILES, aff_sense_tile, sim, status, error);
+        const bool is_first = sim->pass == passes->at;
+        const aff_publication news = {&(is_first ? aff_last_pass(passes) : sim->pass - 1)->published,
+                                      is_first};
+        status = aff_ghosts_send(sim->domain, news, status, error);
+        status = aff_workers_run(sim->domain, AFF_INNER_TILES, aff_sense_tile, sim, status, error);
+        status = aff_ghosts_receive(sim->domain, news, status, error);
+        status = aff_workers_run(sim->domain, AFF_BORDER_TILES, aff_sense_tile, sim, status, error);
         for (int i = 0; i < reduced->count; i++)
             reduce(sim, reduced->at[i]);
     }

@@ -14,7 +14,7 @@
 #include "mesh/formula_fields.h"
 #include "mesh/wall_field.h"
 #include "motion/walls.h"
-#include "pairs/pairs.h"
+#include "pairs/formula_pairs.h"
 #include "population/emitters.h"
 #include "population/populate.h"
 #include "rules/attributes.h"
@@ -45,7 +45,7 @@ static aff_model_part *const parts[] = {
     aff_attributes_join,
     aff_wall_field_join,
     aff_steering_join,
-    aff_pairs_join,
+    aff_formula_pairs_join,
     aff_formula_fields_join,
     aff_felt_fields_join,
     aff_ambient_for_formulas_join,

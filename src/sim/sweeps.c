@@ -2,6 +2,7 @@
 
 #include "domain/fields.h"
 #include "domain/migrants.h"
+#include "motion/held.h"
 #include "sim/newcomers.h"
 #include "sim/worker_state.h"
 
@@ -13,18 +14,19 @@ static aff_status begin_tile(const aff_sim *sim, size_t index, aff_worker *worke
     batch->tick = sim->domain->tick + 1;
     batch->fields = worker->fields;
     batch->totals = state->totals;
-    batch->vicinity = &worker->vicinity;
+    batch->listing = &sim->domain->listing;
+    batch->wear = &worker->wear;
     batch->weight_scale = sim->domain->weight_scale;
     batch->largest_weight = (float)sim->counters.largest_weight;
     batch->worker = worker->number;
     batch->helpers = sim->domain->team - 1;
     batch->upcoming = (const char *)aff_tile_counts(worker->upcoming ? worker->upcoming : tile);
-    if (sim->pass->reads_fields || sim->pass->sees_neighbours ||
-        sim->pass == aff_last_pass(&sim->model.passes))
-        AFF_TRY(aff_fields_sense(sim->domain, index, sim->pass->sees_neighbours, worker, error));
+    if (sim->pass->reads_fields || sim->pass == aff_last_pass(&sim->model.passes))
+        AFF_TRY(aff_fields_sense(sim->domain, index, worker, error));
     if (tile->count == 0)
         return AFF_OK;
-    batch->halo = worker->halo;
+    if (sim->model.wants_halo || (sim->pass->sees_neighbours && batch->listing->is_fresh))
+        batch->halo = aff_worker_halo(sim->domain, worker, tile, tile);
     return aff_motion_begin_tile(&sim->model, sim->pass, &state->mover, batch, error);
 }
 
@@ -69,11 +71,16 @@ aff_status aff_settle_tile(void *context, size_t index, aff_worker *worker, aff_
     if (!tile->storage && !tile->arrivals)
         return aff_fields_renew(sim->domain, index, worker, error);
     double since = omp_get_wtime();
-    if (worker->upcoming)
+    if (worker->upcoming && !sim->domain->listing.holds)
         aff_tile_foresee_admit(worker->upcoming, &worker->ahead);
+    const aff_slot present = tile->count;
     /* Making sums hides the wait for memory better, if there are any to make. */
     AFF_TRY(aff_tile_admit(tile, 1, aff_fields_renew_any(sim->domain) ? NULL : &worker->ahead, error));
     AFF_TRY(aff_tile_fit(tile, tile->count, error));
+    if (sim->domain->listing.holds && tile->count > present) {
+        aff_held_anchor(&sim->model, tile, present);
+        worker->wear.is_broken = true;
+    }
     aff_lap(&since, &state->seconds[AFF_PHASE_ADMIT]);
     AFF_TRY(aff_fields_renew(sim->domain, index, worker, error));
     aff_lap(&since, &state->seconds[AFF_PHASE_SUM]);

@@ -4,6 +4,7 @@
  */
 #include "domain/fields.h"
 #include "domain/halos.h"
+#include "domain/listing.h"
 #include "domain/migrants.h"
 #include "sim/growth.h"
 #include "sim/newcomers.h"
@@ -57,8 +58,7 @@ static aff_status advance(aff_sim *sim, aff_error *error) {
     status = aff_halos_receive(domain, status, error);
 
     aff_exchange_free(&newcomers);
-    for (int worker = 0; worker < domain->threads; worker++)
-        aff_arena_reset(&domain->workers[worker].packets);
+    aff_workers_reset_packets(domain);
     return status;
 }
 
@@ -88,8 +88,10 @@ aff_status aff_sim_tick(aff_sim *sim, bool *stop, aff_error *error) {
     AFF_TRY(aff_growth_check_room(sim, error));
     AFF_TRY(aff_fields_prepare_wanted(sim->domain, error));
     aff_lap(&since, &sim->seconds[AFF_PHASE_SUM]);
-
     const aff_traffic before = sim->ranks->sent;
+    AFF_TRY(aff_listing_begin(sim->domain, true, error));
+    aff_lap(&since, &sim->seconds[AFF_PHASE_ADMIT]);
+
     const double origin = since - seconds_so_far(sim);
     sim->counters.tick++;
     AFF_TRY(aff_totals_add_up(sim, advance(sim, error), stop, error));
@@ -103,6 +105,8 @@ aff_status aff_sim_tick(aff_sim *sim, bool *stop, aff_error *error) {
 aff_status aff_sim_observe(aff_sim *sim, aff_error *error) {
     aff_model_stop_at(&sim->model, AFF_TO_OBSERVE);
     aff_status status = aff_fields_prepare_wanted(sim->domain, error);
+    if (status == AFF_OK)
+        status = aff_listing_begin(sim->domain, false, error);
     if (status == AFF_OK) {
         status = aff_sensing_run(sim, status, error);
         status = aff_workers_run(sim->domain, AFF_AWAKE_TILES, aff_sense_tile, sim, status, error);

@@ -2,6 +2,7 @@
 
 #include "domain/faults.h"
 #include "domain/fields.h"
+#include "domain/listing.h"
 #include "sim/worker_state.h"
 
 #include <inttypes.h>
@@ -10,6 +11,7 @@
 /* What the ranks add up at the end of a tick. */
 typedef struct tick_totals {
     uint64_t failures, faults, stops, afflates, occupied, escaped, arrived, died;
+    aff_list_votes lists;
     aff_travel travel[AFF_MAX_POPULATIONS];
 } tick_totals;
 
@@ -54,6 +56,7 @@ aff_status aff_totals_add_up(aff_sim *sim, aff_status status, bool *stop, aff_er
     tick_totals total = {
         .failures = status != AFF_OK, .stops = *stop, .afflates = aff_domain_own_count(sim->domain)};
     total.occupied = aff_domain_own_occupied(sim->domain);
+    total.lists = aff_listing_vote(sim->domain);
     total.faults = aff_fields_have_fault(sim->domain);
     for (int worker = 0; worker < sim->domain->threads; worker++)
         collect(sim, &sim->workers[worker].mover, &total);
@@ -66,6 +69,7 @@ aff_status aff_totals_add_up(aff_sim *sim, aff_status status, bool *stop, aff_er
     if (total.faults > 0)
         return report_fault(sim, error);
     *stop = total.stops > 0;
+    aff_listing_end(sim->domain, total.lists);
     sim->counters.afflates = total.afflates;
     sim->occupied = total.occupied;
     sim->counters.escaped += total.escaped;

@@ -45,6 +45,10 @@ SIMD_INLINE vint simd_load_bytes(const uint8_t *from) {
     return (vint)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
 }
 
+SIMD_INLINE vuint simd_load_halves(const uint16_t *from) {
+    return (vuint)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from));
+}
+
 SIMD_INLINE vwide simd_multiply_low(vwide a, uint32_t b) {
     return (vwide)_mm256_mul_epu32((__m256i)a, _mm256_set1_epi64x(b));
 }
@@ -92,5 +96,28 @@ SIMD_INLINE void simd_store_fours(int32_t *base, size_t stride, const vint four[
         _mm_storeu_ps((float *)(base + stride * (row + 4)), _mm256_extractf128_ps(rows[row], 1));
     }
 }
+
+SIMD_INLINE void simd_interleave(const vfloat four[4], vfloat mixed[4]) {
+    simd_transpose((const __m256 *)four, (__m256 *)mixed);
+}
+
+SIMD_INLINE void simd_scatter_fours(float *base, size_t stride, const uint32_t *index, const vfloat four[4]) {
+    vfloat rows[4];
+    simd_interleave(four, rows);
+    for (size_t row = 0; row < 4; row++) {
+        _mm_storeu_ps(base + stride * index[row], _mm256_castps256_ps128(rows[row]));
+        _mm_storeu_ps(base + stride * index[row + 4], _mm256_extractf128_ps(rows[row], 1));
+    }
+}
+
+SIMD_INLINE void simd_load_twos(const double *base, const uint32_t *index, vdouble two[2]) {
+    __m256d rows[2];
+    for (int row = 0; row < 2; row++)
+        rows[row] = _mm256_loadu2_m128d(base + index[row + 2], base + index[row]);
+    two[0] = _mm256_unpacklo_pd(rows[0], rows[1]);
+    two[1] = _mm256_unpackhi_pd(rows[0], rows[1]);
+}
+
+#define simd_widen_four(from) ((vfour)_mm256_cvtps_pd(_mm_load_ps(from)))
 
 #endif

@@ -45,6 +45,10 @@ SIMD_INLINE vint simd_load_bytes(const uint8_t *from) {
     return (vint)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
 }
 
+SIMD_INLINE vuint simd_load_halves(const uint16_t *from) {
+    return (vuint)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+}
+
 SIMD_INLINE vwide simd_multiply_low(vwide a, uint32_t b) {
     return (vwide)_mm512_mul_epu32((__m512i)a, _mm512_set1_epi64(b));
 }
@@ -95,5 +99,34 @@ SIMD_INLINE void simd_store_fours(int32_t *base, size_t stride, const vint four[
         _mm_storeu_ps((float *)(base + stride * (row + 12)), _mm512_extractf32x4_ps(rows[row], 3));
     }
 }
+
+SIMD_INLINE void simd_interleave(const vfloat four[4], vfloat mixed[4]) {
+    simd_transpose((const __m512 *)four, (__m512 *)mixed);
+}
+
+SIMD_INLINE void simd_scatter_fours(float *base, size_t stride, const uint32_t *index, const vfloat four[4]) {
+    vfloat rows[4];
+    simd_interleave(four, rows);
+    for (size_t row = 0; row < 4; row++) {
+        _mm_storeu_ps(base + stride * index[row], _mm512_castps512_ps128(rows[row]));
+        _mm_storeu_ps(base + stride * index[row + 4], _mm512_extractf32x4_ps(rows[row], 1));
+        _mm_storeu_ps(base + stride * index[row + 8], _mm512_extractf32x4_ps(rows[row], 2));
+        _mm_storeu_ps(base + stride * index[row + 12], _mm512_extractf32x4_ps(rows[row], 3));
+    }
+}
+
+SIMD_INLINE void simd_load_twos(const double *base, const uint32_t *index, vdouble two[2]) {
+    __m512d rows[2];
+    for (int row = 0; row < 2; row++) {
+        rows[row] = _mm512_castpd128_pd512(_mm_loadu_pd(base + index[row]));
+        rows[row] = _mm512_insertf64x2(rows[row], _mm_loadu_pd(base + index[row + 2]), 1);
+        rows[row] = _mm512_insertf64x2(rows[row], _mm_loadu_pd(base + index[row + 4]), 2);
+        rows[row] = _mm512_insertf64x2(rows[row], _mm_loadu_pd(base + index[row + 6]), 3);
+    }
+    two[0] = _mm512_unpacklo_pd(rows[0], rows[1]);
+    two[1] = _mm512_unpackhi_pd(rows[0], rows[1]);
+}
+
+#define simd_widen_four(from) ((vfour)_mm256_cvtps_pd(_mm_load_ps(from)))
 
 #endif

@@ -61,4 +61,46 @@ SIMD_INLINE vuint simd_gather(const uint32_t *base, const uint32_t *list) {
 #endif
 }
 
+/** The values of `lanes`, side by side in the first lanes. */
+SIMD_INLINE vfloat simd_pack(vfloat values, unsigned lanes) {
+#if defined(AFF_PATH_AVX512)
+    return _mm512_mask_compress_ps(values, (__mmask16)lanes, values);
+#elif defined(AFF_PATH_AVX2)
+    return _mm256_permutevar8x32_ps(values, (__m256i)simd_load_bytes((const uint8_t *)&lanes_in_set[lanes]));
+#else
+    const uint8_t *from = (const uint8_t *)&lanes_in_set[lanes];
+    return (vfloat){values[from[0]], values[from[1]], values[from[2]], values[from[3]]};
+#endif
+}
+
+/** `*early` in the first eight lanes, and `*late` in any others. */
+SIMD_INLINE vfloat simd_two_rows(const float *early, const float *late) {
+#ifdef AFF_PATH_AVX512
+    return _mm512_mask_broadcastss_ps(_mm512_set1_ps(*early), 0xff00, _mm_load_ss(late));
+#else
+    (void)late;
+    uint32_t bits;
+    memcpy(&bits, early, sizeof bits);
+    return (vfloat)((vuint){0} + bits);
+#endif
+}
+
+/** The larger of `size` and the size of `value`, for numbers. */
+SIMD_INLINE vfloat simd_larger_size(vfloat size, vfloat value) {
+#ifdef AFF_PATH_AVX512
+    return _mm512_range_ps(size, value, 0xb);
+#else
+    return simd_max(size, simd_abs(value));
+#endif
+}
+
+/** A bit for each lane in which a < b. */
+SIMD_INLINE unsigned simd_bits_below(vfloat a, vfloat b) {
+#ifdef AFF_PATH_AVX512
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#else
+    return simd_bits(a < b);
+#endif
+}
+
 #endif

@@ -53,6 +53,10 @@ SIMD_INLINE vint simd_load_bytes(const uint8_t *from) {
     return (vint){from[0], from[1], from[2], from[3]};
 }
 
+SIMD_INLINE vuint simd_load_halves(const uint16_t *from) {
+    return (vuint){from[0], from[1], from[2], from[3]};
+}
+
 SIMD_INLINE vwide simd_multiply_low(vwide a, uint32_t b) {
     return (vwide){(uint64_t)(uint32_t)a[0] * b, (uint64_t)(uint32_t)a[1] * b};
 }
@@ -76,5 +80,25 @@ SIMD_INLINE void simd_store_fours(int32_t *base, size_t stride, const vint four[
         for (int part = 0; part < 4; part++)
             base[stride * lane + part] = four[part][lane];
 }
+
+SIMD_INLINE void simd_interleave(const vfloat four[4], vfloat mixed[4]) {
+    for (int lane = 0; lane < LANES; lane++)
+        mixed[lane] = (vfloat){four[0][lane], four[1][lane], four[2][lane], four[3][lane]};
+}
+
+SIMD_INLINE void simd_scatter_fours(float *base, size_t stride, const uint32_t *index, const vfloat four[4]) {
+    vfloat rows[4];
+    simd_interleave(four, rows);
+    for (int lane = 0; lane < LANES; lane++)
+        memcpy(base + stride * index[lane], &rows[lane], sizeof *rows);
+}
+
+SIMD_INLINE void simd_load_twos(const double *base, const uint32_t *index, vdouble two[2]) {
+    for (int part = 0; part < 2; part++)
+        two[part] = (vdouble){base[index[0] + part], base[index[1] + part]};
+}
+
+/* A macro, since a function could not return so wide a vector in a register. */
+#define simd_widen_four(from) ((vfour){(from)[0], (from)[1], (from)[2], (from)[3]})
 
 #endif

@@ -27,6 +27,7 @@ typedef int32_t vint __attribute__((vector_size(4 * LANES))); /* a comparison gi
 typedef uint32_t vuint __attribute__((vector_size(4 * LANES)));
 typedef uint64_t vwide __attribute__((vector_size(4 * LANES))); /* half as many lanes */
 typedef double vdouble __attribute__((vector_size(4 * LANES))); /* the same */
+typedef double vfour __attribute__((vector_size(32)));          /* four, whatever the width */
 
 /*
  * Each instruction set supplies simd_select, simd_sqrt and simd_floor, and:
@@ -34,12 +35,16 @@ typedef double vdouble __attribute__((vector_size(4 * LANES))); /* the same */
  * - simd_min, simd_max: the second value, if the two are unordered
  * - simd_widen, simd_narrow: floats to two vectors of doubles, and back
  * - simd_bits: a bit for each lane of a comparison
- * - simd_load_bytes: LANES bytes, widened
+ * - simd_load_bytes, simd_load_halves: LANES numbers of 8 or 16 bits, widened
  * - simd_multiply_low: the full products of the low 32 bits of each wide lane
  * - simd_low_halves: the low 32 bits of the lanes of two wide vectors
  * - simd_shift_in: a value, and then all but the last lane of a vector
  * - simd_load_fours: four floats from base + stride * index[lane], as four vectors
  * - simd_store_fours: the reverse, to base + stride * lane
+ * - simd_scatter_fours: the reverse, to base + stride * index[lane]
+ * - simd_interleave: four vectors as four floats for each lane, in the order of simd_interleaved
+ * - simd_load_twos: two doubles from base + index[lane], for half the lanes, as two vectors
+ * - simd_widen_four: four floats as a vfour
  */
 #if defined(AFF_PATH_AVX512)
 #include "simd/avx512.h"
@@ -97,6 +102,15 @@ SIMD_INLINE vuint simd_lane_numbers(void) {
 /** The lanes that hold the items from `first`, when there are `count` (below 2^31) in all. */
 SIMD_INLINE vint simd_live(uint32_t first, uint32_t count) {
     return (vint)simd_lane_numbers() < (int32_t)(count - first);
+}
+
+/** Where simd_interleave puts a lane's four floats, counted in fours. */
+SIMD_INLINE size_t simd_interleaved(size_t lane) {
+    return lane / LANES * LANES + lane % 4 * (LANES / 4) + lane % LANES / 4;
+}
+
+SIMD_INLINE vfloat simd_abs(vfloat value) {
+    return (vfloat)((vint)value & INT32_MAX);
 }
 
 SIMD_INLINE int64_t simd_total(vint value) {

@@ -179,14 +179,9 @@ static aff_status fill_tile(const loading *self, const run *rows, aff_error *err
         else
             memcpy(values, (const char *)self->batch.columns[stored] + rows->from * size, rows->count * size);
     }
-    const aff_grid grid = *tile->grid;
-    const aff_linklist links = tile->links;
-    uint32_t *const *position = tile->afflates.position;
-    aff_slot end = tile->count + (uint32_t)rows->count;
-    for (aff_slot slot = tile->count; slot < end; slot++)
-        aff_links_add(
-            &links, aff_grid_region_at(&grid, position[0][slot], position[1][slot], position[2][slot]), slot);
-    tile->count = end;
+    const aff_slot first = tile->count;
+    tile->count += (uint32_t)rows->count;
+    aff_tile_link(tile, first);
     return AFF_OK;
 }
 

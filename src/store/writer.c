@@ -1,5 +1,6 @@
 #include "store/writer.h"
 
+#include "domain/listing.h"
 #include "domain/workers.h"
 #include "store/loader.h"
 #include "store/writing.h"
@@ -104,6 +105,7 @@ static aff_status write_and_rename(aff_writing *writing, aff_error *error) {
 }
 
 aff_status aff_snapshot_write(aff_domain *domain, const aff_snapshot_request *request, aff_error *error) {
+    AFF_TRY(aff_domain_settle(domain, error));
     aff_hdf5_quiet();
     aff_workers_free_packets(domain);
     aff_writing writing = {.domain = domain,

@@ -49,7 +49,8 @@ typedef struct aff_children {
 /** Member i is the afflate in slot first + i. Kernels may read and write up to a whole vector
  * past `count`. */
 typedef struct aff_batch {
-    _Alignas(AFF_CACHE_LINE) uint32_t region[AFF_BATCH];
+    _Alignas(AFF_CACHE_LINE)
+        uint32_t region[AFF_BATCH]; /* unset while afflates are held, when no stage reads a field */
     uint32_t new_region[AFF_BATCH];
     float step[AFF_BATCH];       /* s; with `has_move`, the length of the move */
     float move[3][AFF_BATCH];    /* with `has_move`, the displacement in place of s times the heading */
@@ -64,17 +65,18 @@ typedef struct aff_batch {
     uint32_t count;
     uint64_t tick; /* the one being taken, from 1 */
 
-    const float *const *fields;          /* by index in the table, and then by region */
-    const struct aff_halo *halo;         /* set if a stage reads a field's halo */
-    const struct aff_vicinity *vicinity; /* set if a stage sees a column of the neighbours */
+    const float *const *fields;  /* by index in the table, and then by region */
+    const struct aff_halo *halo; /* set if a stage reads a field's halo, or lists the neighbours */
+    const aff_listing *listing;
     uint64_t *const
         *totals;        /* by index in the table: this worker's share to add to, or in a later pass the sum */
     float weight_scale; /* integer units in a weight of 1 */
     float largest_weight;
 
     int worker;
-    int helpers; /* the other workers of this tick: see pairs/sharing.h */
+    int helpers; /* the other workers of this tick */
     aff_fault *fault;
+    aff_wear *wear;
     aff_children *children;
     aff_travel *travel;   /* by population */
     const char *upcoming; /* the steering stage prefetches AFF_UPCOMING_BYTES from here for each member */

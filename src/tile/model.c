@@ -6,8 +6,7 @@
 aff_status aff_model_init(aff_model *model, aff_error *error) {
     *model = (aff_model){
         .layout = aff_layout_base(), .halo_depth = 1, .passes.count = 1, .last_moment = AFF_TO_GUIDE};
-    AFF_TRY(aff_path_choose(&model->path, error));
-    return aff_layout_unshare(&model->layout, error);
+    return aff_path_choose(&model->path, error);
 }
 
 void aff_model_free(aff_model *model) {
@@ -52,17 +51,14 @@ static void note_uses(aff_model *model, const aff_stage *stage) {
     for (const aff_use *use = stage->uses; use < stage->uses + stage->use_count; use++) {
         if (use->kind == AFF_READS_FIELD || use->kind == AFF_READS_HALO)
             want(model, use->index, use->kind == AFF_READS_HALO ? AFF_WITH_HALO : AFF_OWN_REGIONS);
-        if (use->kind == AFF_SEES_COLUMN)
-            aff_layout_show(&model->layout, use->index);
-        model->wants_sources |= use->kind == AFF_SEES_COLUMN;
-        model->wants_halo |= use->kind == AFF_SEES_COLUMN || use->kind == AFF_READS_HALO;
+        model->wants_halo |= use->kind == AFF_READS_HALO;
     }
 }
 
 static aff_status plan(aff_model *model, aff_error *error) {
     AFF_TRY(aff_passes_plan(&model->passes, model->stages, model->stage_count, model->last_moment, error));
     model->revision++;
-    model->wants_sources = model->wants_halo = false;
+    model->wants_halo = false;
     for (int i = 0; i < model->field_count; i++) {
         model->fields[i].wanted = AFF_NOWHERE;
         model->fields[i].feeds_field = model->fields[i].is_viewed = false;

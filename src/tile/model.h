@@ -36,10 +36,10 @@ typedef struct aff_model {
     aff_moment last_moment; /* of the stages that the passes are planned for */
     uint64_t revision;      /* counts the plans */
     int halo_depth;         /* in regions; a part raises it to what its kernels read */
-    bool wants_sources;     /* an active stage sees the neighbours */
-    bool wants_halo;        /* that, or it reads a field's halo */
+    bool wants_halo;        /* a stage in force reads that of a field */
     bool has_births;        /* a stage divides */
     bool evolves;           /* a field does, so empty tiles have work too */
+    aff_pair_plan pairs;
     aff_path path;
     const struct aff_formula_state *formula_state; /* NULL without formulas */
     aff_buffer owned;                              /* pointers to free */

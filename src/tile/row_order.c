@@ -1,4 +1,5 @@
-/* The order of a tile's afflates in a snapshot, which must not depend on the history of its chains. */
+/* Listing a tile's slots from its chains: in a snapshot's order, which must not depend on their history, or
+ * in any. */
 #include "tile/tile.h"
 
 /* Up to this length, counting the lower ids beats sorting: it has no branch to mispredict. */
@@ -70,4 +71,32 @@ aff_status aff_tile_row_order(const aff_tile *tile, aff_slot *slots, aff_buffer 
         slots += count;
     }
     return AFF_OK;
+}
+
+/* The list is its own queue: each slot in it adds the next of its chain. So all chains are walked together,
+ * and no link is waited for and no end mispredicted. */
+bool aff_tile_list_box(const aff_tile *tile, const aff_box *box, aff_buffer *slots) {
+    const aff_linklist links = tile->links;
+    const size_t before = slots->size;
+    aff_link *const list = aff_buffer_extend(slots, ((size_t)tile->count + 1) * sizeof *list);
+    if (!list)
+        return false;
+    size_t count = 0;
+    for (uint32_t z = 0; tile->count > 0 && z < box->extent[2]; z++)
+        for (uint32_t y = 0; y < box->extent[1]; y++) {
+            const aff_link *begins =
+                links.region_begin +
+                aff_grid_local_region(tile->grid, box->origin[0], box->origin[1] + y, box->origin[2] + z);
+            for (uint32_t x = 0, width = box->extent[0]; x < width; x++) {
+                list[count] = begins[x];
+                count += begins[x] >= 0;
+            }
+        }
+    for (size_t i = 0; i < count; i++) {
+        const aff_link next = links.link_next[list[i]];
+        list[count] = next;
+        count += next >= 0;
+    }
+    slots->size = before + count * sizeof *list;
+    return true;
 }

@@ -45,7 +45,15 @@ static aff_status set_capacity(aff_tile *tile, uint64_t wanted, aff_error *error
     return AFF_OK;
 }
 
+void aff_tile_drop_block(aff_tile *tile) {
+    if (tile->block)
+        aff_block_clear(tile->block);
+    free(tile->block);
+    tile->block = NULL;
+}
+
 static void free_storage(aff_tile *tile) {
+    aff_tile_drop_block(tile);
     free(tile->storage);
     tile->storage = NULL;
     tile->capacity = 0;
@@ -70,17 +78,12 @@ void aff_field_values_free(aff_field_values *values) {
     *values = (aff_field_values){0};
 }
 
-void aff_sources_free(aff_sources *sources) {
-    aff_buffer_free(&sources->starts);
-    aff_buffer_free(&sources->words);
-}
-
 void aff_tile_free(aff_tile *tile) {
     free(tile->storage);
     for (int field = 0; field < tile->field_count; field++)
         aff_field_values_free(&tile->fields[field]);
     free(tile->fields);
-    aff_sources_free(&tile->sources);
+    aff_tile_drop_block(tile);
     *tile = (aff_tile){0};
 }
 
@@ -103,6 +106,30 @@ aff_status aff_tile_fit(aff_tile *tile, uint64_t count, aff_error *error) {
     if (count <= tile->capacity && tile->capacity <= count + MOST_SPARES * spare + AFF_TILE_PADDING)
         return AFF_OK;
     return set_capacity(tile, count + spare, error);
+}
+
+aff_status aff_tile_refill(aff_tile *tile, uint32_t count, aff_error *error) {
+    tile->count = 0;
+    AFF_TRY(aff_tile_fit(tile, count, error));
+    if (count > 0) {
+        tile->links = (aff_linklist){.regions = tile->grid->tile_regions};
+        aff_links_rehouse(&tile->links,
+                          (char *)tile->afflates.id + tile->capacity * aff_layout_bytes(tile->layout),
+                          tile->capacity, 0);
+    }
+    tile->count = count;
+    return AFF_OK;
+}
+
+void aff_tile_link(const aff_tile *tile, aff_slot first) {
+    const aff_grid grid = *tile->grid;
+    const aff_linklist links = tile->links;
+    const aff_afflates afflates = tile->afflates;
+    for (aff_slot slot = first, end = tile->count; slot < end; slot++)
+        aff_links_add(&links,
+                      aff_grid_region_at(&grid, afflates.position[0][slot], afflates.position[1][slot],
+                                         afflates.position[2][slot]),
+                      slot);
 }
 
 static inline void copy_value(void *to, const void *from, aff_type type) {

@@ -9,6 +9,7 @@
 #include "core/grid.h"
 #include "core/lookahead.h"
 #include "linklist/links.h"
+#include "tile/listing.h"
 
 /* Every column has room for a whole number of the widest vectors; kernels may read and write the
  * spare slots. */
@@ -46,12 +47,6 @@ typedef struct aff_offspring {
     aff_packet *packets[AFF_DIRECTIONS]; /* NULL for none */
 } aff_offspring;
 
-/** See tile/sources.h. */
-typedef struct aff_sources {
-    aff_buffer starts, words;
-    size_t stride;
-} aff_sources;
-
 /** A field's values on one tile. Without `now`, a summed field is 0 in each region that is not in
  * its `list`. */
 typedef struct aff_field_values {
@@ -76,7 +71,7 @@ typedef struct aff_tile {
     int field_count;
     aff_packet *arrivals;
     aff_offspring *offspring; /* NULL without children, and between ticks */
-    aff_sources sources;
+    aff_pair_block *block;    /* NULL unless it keeps neighbour lists */
 } aff_tile;
 
 /** Makes the tile at `index` along the curve, with no storage. The grid and the layout must outlive it. */
@@ -85,7 +80,7 @@ aff_status aff_tile_init(aff_tile *tile, const aff_grid *grid, const aff_layout 
 void aff_tile_free(aff_tile *tile);
 
 void aff_field_values_free(aff_field_values *values);
-void aff_sources_free(aff_sources *sources);
+void aff_tile_drop_block(aff_tile *tile);
 
 /** Makes room for `count` afflates in all, with a little to spare, and gives back room that is far beyond
  * that. For none, it gives back all. */
@@ -93,6 +88,12 @@ aff_status aff_tile_fit(aff_tile *tile, uint64_t count, aff_error *error);
 
 /** Adds records that lie in this tile and links them. There must be room. */
 void aff_tile_append(aff_tile *tile, const void *records, size_t count);
+
+/** For a stand-in whose columns are about to be filled: it then has `count` afflates, in no chain. */
+aff_status aff_tile_refill(aff_tile *tile, uint32_t count, aff_error *error);
+
+/** Links the afflates from slot `first` on, whose columns have been filled. */
+void aff_tile_link(const aff_tile *tile, aff_slot first);
 
 /** Queues a packet for a tile that any worker may have. It must last until aff_tile_admit. */
 static inline void aff_tile_post(aff_tile *tile, aff_packet *packet) {
@@ -117,6 +118,10 @@ void aff_tile_remove(aff_tile *tile, aff_slot slot, uint32_t region);
 
 /** Walks the chains to list all tile->count slots in snapshot order: regions in Morton order, then ids. */
 aff_status aff_tile_row_order(const aff_tile *tile, aff_slot *slots, aff_buffer *scratch, aff_error *error);
+
+/** Walks the chains of a box of regions, counted from the tile's origin, and appends their slots in no
+ * lasting order. */
+bool aff_tile_list_box(const aff_tile *tile, const aff_box *box, aff_buffer *slots);
 
 /** The memory that a rank needs for each afflate that it owns, with spare room and messages. */
 double aff_tile_bytes_per_afflate(const aff_layout *layout);

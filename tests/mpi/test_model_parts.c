@@ -188,7 +188,7 @@ static void only_what_is_read_is_made(void) {
     static const struct {
         const char *overrides[3];
         bool has_sums;
-        int planes;
+        int columns; /* that the neighbours see */
     } cases[] = {
         {{"rules.scatter=0.1"}, false, 0},
         {{"rules.slowing=0.1"}, true, 0},
@@ -200,7 +200,7 @@ static void only_what_is_read_is_made(void) {
         CU_ASSERT_FATAL(trial_start(&trial, drifters, cases[i].overrides));
         CU_ASSERT_FATAL(trial_tick(&trial) == AFF_OK);
         CU_ASSERT_EQUAL(holds_sums(&trial), cases[i].has_sums);
-        CU_ASSERT_EQUAL(trial.sim->domain->source_planes, cases[i].planes);
+        CU_ASSERT_EQUAL(aff_last_pass(&trial.sim->model.passes)->published.count, cases[i].columns);
         trial_end(&trial);
     }
 }

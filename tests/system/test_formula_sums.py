@@ -140,15 +140,17 @@ def run_three(folder, term, **options):
     return afflate("run", "pair.ini", "--out", "out", cwd=folder, **options)
 
 
-def test_sums_reach_their_limit_exactly(tmp_path):
-    run_three(tmp_path, "2^21")
-    assert afflates(tmp_path / "out", 1)["kept"].tolist() == [0, 2**22, 2**22, 2**22, 0]
+@pytest.mark.parametrize("size", [1, 2**-66, 1e-20, 1e15, 1e38])
+def test_a_sum_has_no_unit_and_no_ceiling(tmp_path, size):
+    run_three(tmp_path, size)
+    twice = 2 * np.float32(size)
+    assert afflates(tmp_path / "out", 1)["kept"].tolist() == [0, twice, twice, twice, 0]
 
 
 @pytest.mark.parametrize(
     "term, cause",
     [
-        ("2.2e6", "the largest term of term is 2200000 for afflate 2, but the sizes of an afflate's terms"),
+        ("3e38", "the sum of term is inf for afflate 2, but it must be finite"),
         ("1 / distance", "a term of term is inf for afflate 2, but it must be finite"),
         ("offset.x / distance", "a term of term is nan for afflate 2, but it must be finite"),
     ],

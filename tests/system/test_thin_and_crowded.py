@@ -157,10 +157,10 @@ def test_threads_that_share_a_crowded_tile_change_nothing(tmp_path):
 
 
 def test_they_report_the_same_fault(tmp_path):
-    config = KNOT.replace("other.speed * offset", "1e6 * offset")
+    config = KNOT.replace("other.speed * offset", "1e37 * offset")
     alone, shared = (jobs.run(tmp_path, "--force", config=config, threads=threads, status=1).stderr
                      for threads in (1, 5))
-    assert "4194304" in alone and jobs.the_error(alone) == jobs.the_error(shared)
+    assert "the sum of pull is inf" in alone and jobs.the_error(alone) == jobs.the_error(shared)
 
 
 def test_ranks_that_share_the_emitters_make_the_same_afflates(tmp_path):

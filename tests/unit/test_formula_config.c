@@ -63,11 +63,12 @@ static void programs_list_only_what_is_needed(void) {
     CU_ASSERT(pairs && common && own && !formulas->rules[2] && settings.within == 0.5);
     if (!pairs || !common || !own)
         return;
-    CU_ASSERT_FATAL(pairs->output_count == 2 && pairs->input_count == 3 && !pairs->draws);
-    CU_ASSERT(reads(pairs, AFF_QUANTITY_DISTANCE, 0, false) && reads(pairs, AFF_QUANTITY_OFFSET, 1, false) &&
+    CU_ASSERT_FATAL(formulas->sum_count == 1 && formulas->sum_numbers == 2 && pairs->input_count == 3 &&
+                    !pairs->draws);
+    CU_ASSERT(reads(pairs, AFF_QUANTITY_SQUARE, 0, false) && reads(pairs, AFF_QUANTITY_ATTRIBUTE, 0, false) &&
               reads(pairs, AFF_QUANTITY_ATTRIBUTE, 0, true));
     CU_ASSERT(!strcmp(pairs->outputs[0].name, "push") && pairs->outputs[0].line == 13);
-    CU_ASSERT(pairs->outputs[1].index == 1);
+
     CU_ASSERT(common->input_count == 2 && reads(common, AFF_QUANTITY_SUM, 1, false) && !common->draws);
     CU_ASSERT(own->input_count == 4 && reads(own, AFF_QUANTITY_SUM, 0, false) &&
               reads(own, AFF_QUANTITY_ATTRIBUTE, 1, false) && own->draws);

@@ -1,0 +1,79 @@
+/*
+ * A tile's afflates and their ghosts as one block of records, sorted by region so that a row of regions is
+ * one run of places. The link-lists' counters give the places, and the chains round the tile give the ghosts.
+ */
+#ifndef AFF_PAIRS_BLOCK_H
+#define AFF_PAIRS_BLOCK_H
+
+#include "simd/vector_path.h"
+#include "tile/batch.h"
+#include "tile/halo.h"
+
+/* Positions here count 2^-24 of a region on every axis, from the block's corner. */
+enum { AFF_BLOCK_BITS = 24 };
+#define AFF_BLOCK_UNIT 0x1p-24F
+
+/* A record has four words, and a place is always given as the index of its first. */
+enum { AFF_RECORD_WORDS = 4, AFF_MOST_WORDS = 96 };
+
+/* Lists are padded with the dummies, which follow the last place and are out of everyone's range. The spare
+ * records after them take and give the lanes that a vector has too many. */
+enum { AFF_DUMMIES = 8, AFF_SPARE_RECORDS = AFF_DUMMIES + 2 * AFF_TILE_PADDING };
+
+/** Where one word of the records comes from. A byte becomes a float, and 64 bits make two words. */
+typedef struct aff_word {
+    int column;
+    int half;
+} aff_word;
+
+/** The first words are the position's d axes. Each four words have an array of records to themselves. */
+typedef struct aff_records {
+    uint32_t *words;
+    size_t stride; /* from one such array to the next */
+} aff_records;
+
+static inline uint32_t *aff_record_word(aff_records records, int word) {
+    return records.words + (size_t)(word / AFF_RECORD_WORDS) * records.stride + word % AFF_RECORD_WORDS;
+}
+
+static inline const uint32_t *aff_block_starts(const aff_pair_block *block) {
+    return (const uint32_t *)block->starts.bytes;
+}
+
+/** By slot, and for a vector more. */
+static inline const uint32_t *aff_block_places(const aff_pair_block *block) {
+    return (const uint32_t *)block->places.bytes;
+}
+
+/** From the tile's positions, in the block's units, to the block's. */
+static inline uint32_t aff_block_shift(const aff_pair_block *block, const aff_tile *tile, int axis) {
+    return (block->depth - tile->box.origin[axis]) << AFF_BLOCK_BITS;
+}
+
+/** A little over `range` in the block's units, but with no skin never into a further layer of regions. */
+uint32_t aff_block_reach(float range, float skin);
+
+/** Lays out the batch's tile, whose chains are right, with the ghosts within `reach`. False when memory is
+ * short. */
+bool aff_block_lay_out(aff_pair_block *block, const aff_batch *batch, uint32_t reach, aff_path path,
+                       aff_buffer *scratch);
+
+/** Fills the records, in `room`, with the words as they are now. False when memory is short. */
+bool aff_block_fill(const aff_pair_block *block, const aff_tile *tile, const aff_word *words, int count,
+                    aff_path path, aff_buffer *room, aff_records *records);
+
+/** They only copy, so they need no scalar twin. */
+typedef struct aff_block_kernels {
+    /** Sets the index in the block of each own afflate's region. */
+    void (*locate)(const aff_pair_block *block, const aff_tile *tile, uint32_t *regions);
+    /** Sets one array's own records, from up to four words. The first `axes` of those are positions. */
+    void (*fill)(const aff_pair_block *block, const aff_tile *tile, const aff_word *words, int count,
+                 int axes, uint32_t *records);
+    /** Sets each axis of the positions by place, as floats. */
+    void (*unpack)(const uint32_t *records, size_t count, int dimensions, float *const positions[3]);
+} aff_block_kernels;
+AFF_DECLARE_PATHS(const aff_block_kernels, aff_block_kernels);
+
+const aff_block_kernels *aff_block_kernels_for(aff_path path);
+
+#endif

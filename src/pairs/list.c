@@ -1,0 +1,311 @@
+/* A kept chunk is its count, and then 16 bits for the number of each other's place and of each owner's. */
+#include "pairs/list.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+
+enum { WORTH_ROWS = 8, PARTS_A_WORKER = 8, FEWEST_AFFLATES = 16, FEWEST_PAIRS = 32768 };
+
+/* A rough position is off by up to 64 units along each axis. */
+#define ROUNDING 256.0F
+
+typedef struct room {
+    _Alignas(AFF_CACHE_LINE) aff_pair_block block; /* for a tile that keeps none */
+    aff_buffer slots, records, positions, cursor;
+} room;
+
+struct aff_pair_list {
+    const aff_model *model;
+    aff_list_request request;
+    int number, word_count, workers;
+    aff_word words[AFF_MOST_WORDS];
+    room rooms[];
+};
+
+static aff_status add_columns(aff_model *model, const char *name, int dimensions, int *first,
+                              aff_error *error) {
+    *first = model->layout.count;
+    for (int axis = 0; axis < dimensions; axis++)
+        AFF_TRY(aff_layout_add(&model->layout, name, AFF_U32, false, error));
+    return AFF_OK;
+}
+
+static aff_status join_plan(aff_model *model, int dimensions, float range, aff_error *error) {
+    aff_pair_plan *plan = &model->pairs;
+    if (plan->count == AFF_MOST_PAIR_LISTS)
+        return aff_fail(error, AFF_FAILED, "a model may have %d neighbour lists", AFF_MOST_PAIR_LISTS);
+    if (plan->count++ == 0) {
+        AFF_TRY(add_columns(model, "(site)", dimensions, &plan->first_site, error));
+        AFF_TRY(add_columns(model, "(anchor)", dimensions, &plan->first_anchor, error));
+    }
+    plan->range = fmaxf(plan->range, range);
+    model->halo_depth = AFF_MAX(model->halo_depth, (int)ceilf(range + AFF_WIDEST_SKIN));
+    return AFF_OK;
+}
+
+static aff_status see(aff_pair_list *list, int column, aff_buffer *uses, aff_error *error) {
+    const int halves = aff_type_size(list->model->layout.columns[column].type) == 8 ? 2 : 1;
+    if (list->word_count + halves > AFF_MOST_WORDS)
+        return aff_fail(error, AFF_FAILED, "a pair may read %d words of each afflate", AFF_MOST_WORDS);
+    for (int half = 0; half < halves; half++)
+        list->words[list->word_count++] = (aff_word){column, half};
+    return aff_buffer_append(uses, &(aff_use){AFF_SEES_COLUMN, column}, sizeof(aff_use))
+               ? AFF_OK
+               : aff_out_of_memory(error, "neighbours");
+}
+
+aff_status aff_pair_list_make(aff_model *model, const aff_settings *settings, aff_list_request request,
+                              aff_buffer *uses, aff_pair_list **list, aff_error *error) {
+    const int workers = omp_get_max_threads(), dimensions = settings->space.regions[2] > 1 ? 3 : 2;
+    const size_t size = sizeof **list + (size_t)workers * sizeof(room);
+    aff_pair_list *self = *list = aligned_alloc(AFF_CACHE_LINE, size);
+    if (!self)
+        return aff_out_of_memory(error, "neighbours");
+    memset(self, 0, size);
+    *self = (aff_pair_list){model, request, model->pairs.count, .workers = workers};
+    AFF_TRY(join_plan(model, dimensions, request.range, error));
+    for (int i = 0; i < dimensions + request.seen_count; i++)
+        AFF_TRY(
+            see(self, i < dimensions ? AFF_COLUMN_POSITION + i : request.seen[i - dimensions], uses, error));
+    return AFF_OK;
+}
+
+void aff_pair_list_free(aff_pair_list *list) {
+    for (int worker = 0; list && worker < list->workers; worker++) {
+        room *own = &list->rooms[worker];
+        aff_block_clear(&own->block);
+        aff_buffer_free(&own->slots);
+        aff_buffer_free(&own->records);
+        aff_buffer_free(&own->positions);
+        aff_buffer_free(&own->cursor);
+    }
+    free(list);
+}
+
+int aff_pair_list_words(const aff_pair_list *list) {
+    return list->word_count;
+}
+
+double aff_expected_pairs(int dimensions, double density, double reach) {
+    return density * M_PI * reach * reach * (dimensions == 3 ? 2 * reach / 3 : 0.5);
+}
+
+double aff_kept_bytes(double pairs) {
+    const double rows = pairs / AFF_LONG_ROW + 0.5;
+    return sizeof(uint16_t) * (pairs >= WORTH_ROWS ? rows * (AFF_LONG_ROW + 1) : 2 * pairs);
+}
+
+static bool find_block(aff_neighbourhood *self, room *own) {
+    const aff_batch *batch = self->batch;
+    const aff_listing *listing = batch->listing;
+    const aff_model *model = self->list->model;
+    aff_tile *tile = batch->tile;
+    if (listing->skin == 0)
+        aff_tile_drop_block(tile);
+    else if (!tile->block && !(tile->block = calloc(1, sizeof *tile->block)))
+        return false;
+    self->block = tile->block ? tile->block : &own->block;
+    if (tile->block && tile->block->listing == listing->number)
+        return true;
+    const float range = tile->block ? model->pairs.range : self->list->request.range;
+    if (!aff_block_lay_out(self->block, batch, aff_block_reach(range, listing->skin), model->path,
+                           &own->slots))
+        return false;
+    self->block->listing = listing->number;
+    batch->wear->pairs +=
+        tile->count * aff_expected_pairs(tile->grid->dimensions, self->block->crowding, range);
+    return true;
+}
+
+static void add_near_row(aff_pair_search *search, int y, int z, uint32_t reach) {
+    const aff_pair_block *block = search->block;
+    const double gap_y = AFF_MAX(abs(y) - 1, 0), gap_z = AFF_MAX(abs(z) - 1, 0),
+                 regions = reach * (double)AFF_BLOCK_UNIT;
+    const double rest = regions * regions - gap_y * gap_y - gap_z * gap_z;
+    if (rest > 0)
+        search->rows[search->row_count++] = (aff_near_row){
+            (z * (int)block->length[1] + y) * (int)block->length[0], y, z, (uint32_t)ceil(sqrt(rest))};
+}
+
+/* Where few need their pairs, it is cheaper to list all of theirs than half of everyone's. */
+static const bool *find_readers(const aff_neighbourhood *self, bool *by_place) {
+    const aff_list_request *request = &self->list->request;
+    const aff_tile *tile = self->batch->tile;
+    if (!request->readers || (request->readers_change && self->is_kept))
+        return NULL;
+    size_t readers = 0;
+    for (aff_slot slot = 0; slot < tile->count; slot++)
+        readers += by_place[aff_block_places(self->block)[slot] / AFF_RECORD_WORDS] =
+            request->readers[tile->afflates.population[slot]];
+    return readers < tile->count / 2 ? by_place : NULL;
+}
+
+static bool prepare_search(aff_neighbourhood *self, room *own) {
+    const aff_list_request *request = &self->list->request;
+    const aff_listing *listing = self->batch->listing;
+    const aff_pair_block *block = self->block;
+    const int dimensions = self->batch->tile->grid->dimensions;
+    const size_t stride = (size_t)block->count + AFF_TILE_PADDING;
+    float *positions = aff_buffer_scratch(&own->positions, stride * (3 * sizeof *positions + sizeof(bool)));
+    if (!positions)
+        return false;
+    float *const planes[3] = {positions, positions + stride, positions + 2 * stride};
+    aff_block_kernels_for(self->list->model->path)
+        ->unpack(self->records.words, block->count, dimensions, planes);
+
+    const uint32_t reach = aff_block_reach(request->range, listing->skin);
+    const double pairs = aff_expected_pairs(dimensions, block->crowding, reach * (double)AFF_BLOCK_UNIT);
+    self->is_kept =
+        listing->skin > 0 && block->count + AFF_DUMMIES <= UINT16_MAX && pairs <= AFF_MOST_KEPT_PAIRS;
+    aff_pair_search *search = &self->search;
+    search->block = block;
+    search->records = self->records.words;
+    memcpy((void *)search->positions, (const void *)planes, sizeof planes);
+    search->is_wanted = find_readers(self, (bool *)(positions + 3 * stride));
+    search->reach = (float)reach + ROUNDING;
+    search->dimensions = dimensions;
+    search->is_full = listing->is_full || request->wants_full_rows || search->is_wanted;
+    search->row_length =
+        request->wants_full_rows || pairs * (1 + search->is_full) >= WORTH_ROWS ? AFF_LONG_ROW : 1;
+    search->row_count = 0;
+    add_near_row(search, 0, 0, reach);
+    const int depth = (int)block->depth, layers = dimensions == 3 ? depth : 0;
+    for (int z = -layers; z <= layers; z++)
+        for (int y = -depth; y <= depth; y++)
+            if (y || z)
+                add_near_row(search, y, z, reach);
+    *self->pairs = (aff_kept_list){self->pairs->chunks, (uint64_t)(pairs * self->batch->tile->count),
+                                   .row_length = search->row_length, .is_full = search->is_full};
+    self->pairs->chunks.size = 0;
+    return true;
+}
+
+aff_status aff_neighbourhood_open(aff_neighbourhood *self, aff_pair_list *list, const aff_batch *batch,
+                                  aff_error *error) {
+    room *own = &list->rooms[batch->worker];
+    self->list = list;
+    self->batch = batch;
+    self->is_searched = batch->listing->is_fresh;
+    self->is_kept = true;
+    aff_word words[AFF_MOST_WORDS];
+    memcpy(words, list->words, (size_t)list->word_count * sizeof *words);
+    for (int axis = 0; !self->is_searched && axis < batch->tile->grid->dimensions; axis++)
+        words[axis].column = list->model->pairs.first_site + axis;
+    if (!find_block(self, own) || !aff_block_fill(self->block, batch->tile, words, list->word_count,
+                                                  list->model->path, &own->records, &self->records))
+        return aff_out_of_memory(error, "neighbours");
+    self->pairs = &self->block->lists[list->number];
+    return !self->is_searched || prepare_search(self, own) ? AFF_OK : aff_out_of_memory(error, "neighbours");
+}
+
+static const aff_list_kernels *kernels_of(const aff_neighbourhood *self) {
+    /* The tests' search of all afflates is their scalar twin. */
+    static const aff_list_kernels *const kernels[AFF_PATHS] =
+        AFF_BY_PATH(aff_list_kernels_portable, aff_list_kernels);
+    return kernels[self->list->model->path];
+}
+
+static size_t kept_size(const aff_neighbourhood *self, size_t count) {
+    return sizeof(uint32_t) + (count + count / self->pairs->row_length) * sizeof(uint16_t);
+}
+
+/* With no memory for it, the next tick searches again. */
+static void keep_chunk(aff_neighbourhood *self, const aff_pair_chunk *chunk) {
+    aff_buffer *chunks = &self->pairs->chunks;
+    const size_t size = kept_size(self, chunk->count), spare = AFF_TILE_PADDING * sizeof(uint16_t);
+    uint32_t *header = self->is_kept ? aff_buffer_extend(chunks, size + spare) : NULL;
+    self->is_kept = header;
+    if (!header)
+        return;
+    chunks->size -= spare;
+    *header = (uint32_t)chunk->count;
+    uint16_t *numbers = (uint16_t *)(header + 1);
+    kernels_of(self)->narrow(chunk->others, chunk->count, numbers);
+    kernels_of(self)->narrow(chunk->owners, chunk->count / self->pairs->row_length, numbers + chunk->count);
+}
+
+bool aff_pair_cursor_next(aff_pair_cursor *cursor) {
+    aff_neighbourhood *self = cursor->neighbourhood;
+    aff_pair_chunk *chunk = &cursor->chunk;
+    if (self->is_searched) {
+        kernels_of(self)->search(&self->search, &cursor->search, chunk);
+        if (chunk->count > 0 && self->batch->listing->skin > 0)
+#pragma omp critical(aff_pair_list)
+            keep_chunk(self, chunk);
+        return chunk->count > 0;
+    }
+    if (cursor->next >= cursor->end)
+        return false;
+    const uint32_t *header = (const uint32_t *)(self->pairs->chunks.bytes + cursor->next);
+    const uint16_t *numbers = (const uint16_t *)(header + 1);
+    chunk->count = *header;
+    /* A vector that reads past the end finds a place, and no stale word. */
+    memset(chunk->others + chunk->count, 0, AFF_TILE_PADDING * sizeof *chunk->others);
+    kernels_of(self)->widen(numbers, chunk->count, chunk->others);
+    kernels_of(self)->widen(numbers + chunk->count, chunk->count / self->pairs->row_length, chunk->owners);
+    cursor->next += kept_size(self, chunk->count);
+    return true;
+}
+
+/* A part has the chunks that start within its share of the bytes, or else its share of the places. */
+static bool open_cursor(aff_pair_cursor *cursor, uint64_t part, uint64_t parts) {
+    const aff_neighbourhood *self = cursor->neighbourhood;
+    const aff_pair_block *block = self->block;
+    const size_t length = (size_t)block->count + AFF_CHUNK_ENTRIES + AFF_CHUNK_SPARE;
+    uint32_t *words = aff_buffer_scratch(&self->list->rooms[cursor->worker].cursor,
+                                         6 * (length + AFF_TILE_PADDING) * sizeof *words);
+    if (!words)
+        return false;
+    const size_t stride = (length / AFF_TILE_PADDING + 1) * AFF_TILE_PADDING;
+    cursor->chunk = (aff_pair_chunk){0, words, words + stride};
+    cursor->search = (aff_search_cursor){(uint32_t)(block->count * part / parts),
+                                         (uint32_t)(block->count * (part + 1) / parts), .row = 0};
+    for (size_t plane = 0; plane < AFF_COUNT_OF(cursor->search.candidates); plane++)
+        cursor->search.candidates[plane] = (float *)words + (2 + plane) * stride;
+    if (self->is_searched)
+        return true;
+    const aff_buffer *chunks = &self->pairs->chunks;
+    cursor->end = chunks->size * (part + 1) / parts;
+    while (cursor->next < chunks->size * part / parts)
+        cursor->next += kept_size(self, *(const uint32_t *)(chunks->bytes + cursor->next));
+    return true;
+}
+
+static bool visit_part(aff_neighbourhood *self, uint64_t part, uint64_t parts, int worker,
+                       aff_pair_work *work, void *context) {
+    aff_pair_cursor cursor = {self, worker, .next = 0};
+    const bool has_room = open_cursor(&cursor, part, parts) && work(context, &cursor);
+    if (self->is_searched)
+#pragma omp critical(aff_pair_list)
+        self->pairs->most_partners = AFF_MAX(self->pairs->most_partners, cursor.search.most_partners);
+    return has_room;
+}
+
+/* A part must be worth far more than handing it over, which costs a look at each place. */
+static uint64_t count_parts(const aff_neighbourhood *self) {
+    const aff_batch *batch = self->batch;
+    const uint64_t worth = self->pairs->entries / (FEWEST_PAIRS + 2 * (uint64_t)self->block->count);
+    return batch->helpers ? AFF_MIN(AFF_MIN(worth, batch->tile->count / FEWEST_AFFLATES),
+                                    PARTS_A_WORKER * ((uint64_t)batch->helpers + 1))
+                          : 1;
+}
+
+aff_status aff_neighbourhood_visit(aff_neighbourhood *self, aff_pair_work *work, void *context,
+                                   aff_error *error) {
+    const uint64_t parts = count_parts(self);
+    bool has_room = true;
+    if (parts < 2) {
+        has_room = visit_part(self, 0, 1, self->batch->worker, work, context);
+    } else {
+        /* Workers with no tile left wait at the end of their parallel region, where they take tasks. */
+#pragma omp taskloop grainsize(1) shared(has_room)
+        for (uint64_t part = 0; part < parts; part++)
+            if (!visit_part(self, part, parts, omp_get_thread_num(), work, context))
+                __atomic_store_n(&has_room, false, __ATOMIC_RELAXED);
+    }
+    self->batch->wear->is_broken |= self->batch->listing->skin > 0 && !self->is_kept;
+    if (!self->is_kept)
+        aff_buffer_free(&self->pairs->chunks);
+    return has_room ? AFF_OK : aff_out_of_memory(error, "neighbours");
+}

@@ -1,0 +1,70 @@
+/* A stage's neighbour list: which pairs each tile has. They come from a search, or from what a tile kept of
+ * the last one. */
+#ifndef AFF_PAIRS_LIST_H
+#define AFF_PAIRS_LIST_H
+
+#include "pairs/search.h"
+#include "tile/model.h"
+
+/* Past this many pairs an afflate, a search costs little beside their terms, and no list is kept. */
+enum { AFF_MOST_KEPT_PAIRS = 512 };
+
+typedef struct aff_pair_list aff_pair_list;
+
+typedef struct aff_list_request {
+    float range;     /* in regions, up to 4 */
+    const int *seen; /* the columns whose words follow the position's, in order */
+    int seen_count;
+    bool wants_full_rows;    /* each afflate then has all its pairs, in long rows */
+    const uint32_t *readers; /* by population: not 0 if it needs its pairs. NULL if all do */
+    bool readers_change;     /* afflates may change population */
+} aff_list_request;
+
+/** Adds what the list sees to `uses`, for the stage that will open it. Free it afterwards, on failure too. */
+aff_status aff_pair_list_make(aff_model *model, const aff_settings *settings, aff_list_request request,
+                              aff_buffer *uses, aff_pair_list **list, aff_error *error);
+void aff_pair_list_free(aff_pair_list *list);
+
+int aff_pair_list_words(const aff_pair_list *list);
+
+/** About how many pairs an afflate has in a half list, at this density and reach. */
+double aff_expected_pairs(int dimensions, double density, double reach);
+
+/** The bytes that a list keeps for an afflate with this many. */
+double aff_kept_bytes(double pairs);
+
+/** The pairs of the tile in hand. */
+typedef struct aff_neighbourhood {
+    aff_pair_list *list;
+    const aff_batch *batch;
+    aff_pair_block *block;
+    aff_records records;
+    aff_kept_list *pairs; /* its `most_partners` is set once all have been visited */
+    bool is_searched, is_kept;
+    aff_pair_search search;
+} aff_neighbourhood;
+
+aff_status aff_neighbourhood_open(aff_neighbourhood *self, aff_pair_list *list, const aff_batch *batch,
+                                  aff_error *error);
+
+/** Some of them, for one worker. */
+typedef struct aff_pair_cursor {
+    aff_neighbourhood *neighbourhood;
+    int worker;
+    aff_pair_chunk chunk;
+    aff_search_cursor search;
+    size_t next, end; /* among the kept bytes */
+} aff_pair_cursor;
+
+/** Sets cursor->chunk to the next, or returns false. */
+bool aff_pair_cursor_next(aff_pair_cursor *cursor);
+
+/** False when memory is short. Other workers may be running other cursors. */
+typedef bool aff_pair_work(void *context, aff_pair_cursor *cursor);
+
+/** Returns once `work` has had all the pairs: from one cursor, unless idle workers can help with a crowded
+ * tile. */
+aff_status aff_neighbourhood_visit(aff_neighbourhood *self, aff_pair_work *work, void *context,
+                                   aff_error *error);
+
+#endif
