@@ -20,6 +20,8 @@ from .errors import InputError
 MOST_TITLE_LINES = 10_000
 ROWS_SAMPLED = 100
 COMMENT_STARTS = ("# ", "#\r", "#\n", "#")  # the first two characters of such a line
+# Labels of a row that sums up others. Past the first column, "average" may as well be a particle's size.
+TOTALS, MEANS = ("total", "totals", "grand total", "subtotal", "sum"), ("mean", "average")
 Row = tuple[int, list[str]]  # its line, from 1, and its cells
 
 
@@ -210,6 +212,12 @@ class Reader:
         for line, cells, self.next_line in self._split(source, self._lines, self.next_line, self.separator):
             if any(cells):
                 yield line, cells if len(cells) == len(self.names) else self._fitted(line, cells)
+
+    def check_is_data(self, line: int, cells: list[str]) -> None:
+        for place, cell in enumerate(cells):
+            if cell[:1].isalpha() and cell.lower().removesuffix(":") in (TOTALS if place else TOTALS + MEANS):
+                raise self.error(line, f"'{cell}' marks a row that sums up the others: delete the row, or if "
+                                 "it is data, that word")
 
     def take_lines(self, most: int) -> list[str]:
         """The next lines as they are. Give them to `rows`, or else add their number to `next_line`."""

@@ -1,8 +1,10 @@
 #include "core/csv_reader.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 enum { BLOCK = 1 << 16, MOST_ROW_MIB = 16 };
 
@@ -181,7 +183,33 @@ aff_status aff_csv_next_row(aff_csv_reader *reader, bool *found, aff_error *erro
     return AFF_OK;
 }
 
-aff_status aff_csv_check_width(const aff_csv_reader *reader, aff_error *error) {
+/* A line that starts with a number and has no quote is one row, so counting need not split it. */
+static bool pass_plain_row(aff_csv_reader *reader) {
+    const char *bytes = NULL, *end = NULL;
+    size_t size = 0;
+    if (reader->at >= reader->end || peek(reader, &bytes, &size, NULL) != AFF_OK ||
+        (!isdigit((unsigned char)*bytes) && *bytes != '-') || !(end = memchr(bytes, '\n', size)))
+        return false;
+    const size_t length = (size_t)(end - bytes);
+    if (memchr(bytes, '"', length) || memchr(bytes, '\r', length - 1))
+        return false;
+    reader->at += length + 1;
+    reader->line++;
+    return true;
+}
+
+uint64_t aff_csv_count_rows(aff_csv_reader *reader) {
+    aff_error fault = {0};
+    uint64_t rows = 0;
+    for (bool found = true;
+         found && (pass_plain_row(reader) || aff_csv_next_row(reader, &found, &fault) == AFF_OK);)
+        rows += found;
+    rows += fault.status != AFF_OK;
+    aff_error_clear(&fault);
+    return rows;
+}
+
+static aff_status check_width(const aff_csv_reader *reader, aff_error *error) {
     const aff_csv_header *header = &reader->header;
     const size_t width = reader->row.width;
     if (width > header->width)
@@ -195,6 +223,37 @@ aff_status aff_csv_check_width(const aff_csv_reader *reader, aff_error *error) {
     else
         return AFF_OK;
     return aff_csv_blame(reader, error);
+}
+
+/* Past the first column, "average" may as well be a particle's size. */
+static bool is_total(const char *cell, size_t place) {
+    static const char *const labels[] = {"total", "totals", "grand total", "subtotal",
+                                         "sum",   "mean",   "average"};
+    const size_t count = AFF_COUNT_OF(labels) - (place == 0 ? 0 : 2);
+    for (size_t i = 0; isalpha((unsigned char)*cell) && i < count; i++) {
+        const size_t length = strlen(labels[i]);
+        if (strncasecmp(cell, labels[i], length) == 0 && cell[length + (cell[length] == ':')] == '\0')
+            return true;
+    }
+    return false;
+}
+
+aff_status aff_csv_check_row(const aff_csv_reader *reader, const size_t *names, size_t name_count,
+                             aff_error *error) {
+    for (size_t place = 0; place < reader->row.width; place++) {
+        const char *cell = aff_csv_cell(reader, place, NULL);
+        bool is_label = is_total(cell, place);
+        for (size_t i = 0; is_label && i < name_count; i++)
+            is_label = names[i] != place;
+        if (is_label) {
+            aff_error_set(
+                error, AFF_BAD_INPUT,
+                "'%s' marks a row that sums up the others: delete the row, or if it is data, that word",
+                cell);
+            return aff_csv_blame(reader, error);
+        }
+    }
+    return check_width(reader, error);
 }
 
 const char *aff_csv_cell(const aff_csv_reader *reader, size_t place, size_t *length) {

@@ -76,8 +76,16 @@ aff_status aff_csv_split_row(aff_csv_reader *reader, aff_error *error);
 /** Splits the next row that is neither blank nor a comment. At the end `found` is false. */
 aff_status aff_csv_next_row(aff_csv_reader *reader, bool *found, aff_error *error);
 
-/** Refuses a row whose cells cannot be matched with the header's names. */
-aff_status aff_csv_check_width(const aff_csv_reader *reader, aff_error *error);
+/** Counts the rows that are left. One that cannot be split is counted and ends it, to be refused when read.
+ */
+uint64_t aff_csv_count_rows(aff_csv_reader *reader);
+
+/**
+ * Refuses a row whose cells cannot be matched with the header's names, or that is labelled as a total. The
+ * cells at the places `names` may hold any word.
+ */
+aff_status aff_csv_check_row(const aff_csv_reader *reader, const size_t *names, size_t name_count,
+                             aff_error *error);
 
 /** A cell of the row, without spaces round it; empty past the row's end. `length` counts any NULs in it. */
 const char *aff_csv_cell(const aff_csv_reader *reader, size_t place, size_t *length);

@@ -99,7 +99,8 @@ aff_status aff_csv_next(aff_csv *table, bool *found, aff_error *error) {
     AFF_TRY(aff_csv_next_row(&table->reader, found, error));
     if (!*found)
         return AFF_OK;
-    AFF_TRY(aff_csv_check_width(&table->reader, error));
+    AFF_TRY(
+        aff_csv_check_row(&table->reader, table->columns->place, (size_t)table->columns->text_count, error));
     for (aff_column_set left = table->columns->used; left; left &= left - 1)
         if (read_cell(table, __builtin_ctzll(left), error) != AFF_OK)
             return aff_csv_blame(&table->reader, error);
@@ -115,14 +116,4 @@ aff_status aff_csv_check_marks(const aff_csv *table, aff_error *error) {
                     "decimals: write thousands with no mark, or a fraction as %s0",
                     table->reader.path, doubt->line, table->columns->known[doubt->column].name, doubt->text,
                     doubt->text);
-}
-
-uint64_t aff_csv_count(aff_csv *table) {
-    aff_error fault = {0};
-    uint64_t rows = 0;
-    for (bool found = true; found && aff_csv_next_row(&table->reader, &found, &fault) == AFF_OK;)
-        rows += found;
-    rows += fault.status != AFF_OK;
-    aff_error_clear(&fault);
-    return rows;
 }

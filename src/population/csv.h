@@ -29,8 +29,4 @@ aff_status aff_csv_next(aff_csv *table, bool *found, aff_error *error);
 /** Refuses a number, such as 1,200, that the table as a whole leaves ambiguous. */
 aff_status aff_csv_check_marks(const aff_csv *table, aff_error *error);
 
-/** Counts the rows that are left. One that cannot be split is counted and ends it, for aff_csv_next
- * to refuse. */
-uint64_t aff_csv_count(aff_csv *table);
-
 #endif

@@ -125,7 +125,7 @@ static void take_part(aff_population_file *file, int part, int parts) {
     state->begin = aff_csv_line_start(reader, aff_even_share(reader->size, AFF_MIN(part, parts), parts));
     state->end = aff_csv_line_start(reader, aff_even_share(reader->size, AFF_MIN(part + 1, parts), parts));
     aff_csv_seek(reader, state->begin, state->end, 0);
-    file->count = aff_csv_count(&state->csv);
+    file->count = aff_csv_count_rows(reader);
 }
 
 static aff_status open_csv(aff_population_file *file, aff_error *error) {

@@ -81,7 +81,7 @@ static aff_status read_rows(aff_csv_reader *reader, const char *text, aff_ids *i
         AFF_TRY(aff_csv_next_row(reader, &has_row, error));
         if (!has_row)
             return AFF_OK;
-        AFF_TRY(aff_csv_check_width(reader, error));
+        AFF_TRY(aff_csv_check_row(reader, NULL, 0, error));
         if (aff_selection_push_id(ids, aff_csv_cell(reader, found.place, NULL), error) != AFF_OK)
             return aff_csv_blame(reader, error);
         for (size_t place = 0; !*is_table && place < reader->row.width; place++)

@@ -5,7 +5,8 @@ import csv
 import numpy as np
 import pandas
 import pytest
-from launch import afflate
+from constructed import call
+from launch import afflate, simulate, summary
 from particle_files import imported, refused, saved
 from starts import config, last_snapshot, refusal, start
 
@@ -45,6 +46,7 @@ SAME = {
     "name of two lines": 'id,x,"the\nnote",y\n3,1.5,a,2.125\n7,3,b,4\n',
     "note of two lines": 'id,note,x,y\n3,"same as\n25,a,1,1\n# ""it""",1.5,2.125\n7,ok,3,4\n',
     "inches": 'id,note,x,y\n3,5" disc,1.5,2.125\n7,8" disc,3,4\n',
+    "words that are no total": "id,x,y,size,note\n3,1.5,2.125,average,totally\n7,3,4,mean,sum of two\n",
     "pandas": ",id,x,y\n0,3,1.5,2.125\n1,7,3,4\n",
     "pandas with no label": "id,x,y\n0,3,1.5,2.125\n1,7,3,4\n",
     "pandas with no label and a gap": "id,x,y,ep\n0,3,1.5,2.125,\n1,7,3,4,0.5\n",
@@ -127,6 +129,26 @@ def test_all_refuse_a_fault_in_the_same_words(tmp_path, snapshot, name):
     assert message in str(raised.value)
     if name in MISSHAPEN:
         assert message in afflate("select", snapshot, "--file", path, "--show", status=2).stderr
+
+
+@pytest.mark.parametrize("label, last", [("Total", "Total,9,5,5,"), ("average", "average,9,5,5,"),
+                                         ("GRAND TOTAL:", ",9,5,5,GRAND TOTAL:")])
+def test_a_row_of_totals_is_refused_far_down_a_table(tmp_path, snapshot, label, last):
+    path = saved(tmp_path, "name,id,x,y,note\n" + "a,3,1,1,b\n" * 999 + last, "t")
+    for message in (refusal(tmp_path, config({"a": {"file": "t"}}, regions="10 10"), ranks=3), refused(path),
+                    afflate("select", snapshot, "--file", path, "--show", status=2).stderr):
+        assert f"t:1001: '{label}' marks a row that sums up the others" in message
+
+
+def test_a_place_may_be_called_total(tmp_path):
+    (tmp_path / "nodes").write_text("node_id,x_coord,y_coord\nTotal,0,0\nSum,3,0\n")
+    (tmp_path / "links").write_text("from_node_id,to_node_id,length\nTotal,Sum,3\n")
+    call("network", tmp_path / "nodes", tmp_path / "links", "-o", tmp_path / "m.json")
+    text = config({"a": {"demand": "t", "count": 1}}, regions="10 10") + "\n[model]\nfile = m.json\n"
+    saved(tmp_path, "from,to,trips,note\nTotal,Sum,5,\n", "t")
+    assert summary(simulate(tmp_path, text))["afflates"] == 1
+    saved(tmp_path, "from,to,trips,note\nTotal,Sum,5,Total\n", "t")
+    assert "t:2: 'Total' marks a row" in refusal(tmp_path, text)
 
 
 @pytest.mark.parametrize("style", [{}, {"quoting": csv.QUOTE_ALL}, {"sep": ";", "decimal": ","},

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import numerals
-from ..csv_reader import Reader, Row
+from ..csv_reader import MEANS, TOTALS, Reader, Row
 from ..errors import InputError, note
 from ..space import Array
 from .text import is_mostly_text, quoted
@@ -78,6 +78,8 @@ class Columns:
     def _convert_rows(self, rows: list[Row]) -> dict[str, Array]:
         if not rows:
             return {}
+        for row in rows:
+            self._reader.check_is_data(*row)
         lines, cells = [line for line, _ in rows], list(zip(*(cells for _, cells in rows)))
         return {name: self._convert(name, lines, cells[place]) for name, place in self._places.items()}
 
@@ -104,10 +106,11 @@ class Columns:
 
     def _convert_plain(self, lines: list[str]) -> dict[str, Array]:
         """Ten times as fast, by NumPy. It gives nothing for lines that hold anything out of the way."""
-        text, separator = "".join(lines), self._reader.separator
+        text, separator = "".join(lines).lower(), self._reader.separator
         marks = [mark for mark in ".," if mark != separator and mark in text]
         if (not all(map(self._marks.need_only, marks)) or "#" in text and "#" in {each[0] for each in lines}
-                or separator != " " and ' "' in text or lines[-1].count('"') % 2):
+                or separator != " " and ' "' in text or lines[-1].count('"') % 2
+                or any(label in text for label in TOTALS + MEANS)):
             return {}
         try:
             block = self._load([line.replace(",", ".") for line in lines] if "," in marks else lines)
