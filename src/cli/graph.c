@@ -16,7 +16,7 @@ static const char usage[] =
     "MODEL is a track network: a PRW JSON file, or a snapshot that holds one.\n\n"
     "  check   list each fault; exit 0 if the model is correct and 1 if not\n"
     "          --riders: also all that would make a run with riders refuse it, which exits 1 too\n"
-    "  route   the shortest legal route between two addresses; exit 1 if there is none\n"
+    "  route   the fastest legal route between two addresses; exit 1 if there is none\n"
     "  table   CSV of the slot to take at each MOTORIZED node for each destination, and the distance\n"
     "  format  the model as canonical JSON\n"
     "  dot     a Graphviz drawing, with faults in red\n\n"

@@ -173,6 +173,10 @@ void aff_geometry_free(aff_geometry *geometry) {
     *geometry = (aff_geometry){0};
 }
 
+bool aff_section_is_inner(const aff_graph_section *section) {
+    return json_object_get(section->entity.metadata, "afflate.inner") != NULL;
+}
+
 double aff_point_distance(const aff_point *a, const aff_point *b) {
     double square = 0;
     for (int axis = 0; axis < 3; axis++)

@@ -25,6 +25,9 @@ typedef struct aff_geometry {
 aff_status aff_geometry_read(aff_geometry *geometry, aff_graph *graph, aff_faults *faults, aff_error *error);
 void aff_geometry_free(aff_geometry *geometry);
 
+/** Whether afflate.inner marks it as the inside of a junction. */
+bool aff_section_is_inner(const aff_graph_section *section);
+
 double aff_point_distance(const aff_point *a, const aff_point *b);
 
 /** The length of the line through a section's points. */

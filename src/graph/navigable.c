@@ -4,6 +4,7 @@
  */
 #include "graph/components.h"
 #include "graph/faults.h"
+#include "graph/geometry.h"
 
 #include <stdlib.h>
 
@@ -24,6 +25,18 @@ static void tally(component_facts *parts, const aff_network *network, const aff_
             component_facts *part = &parts[components->of_way[2 * network->destination_sections[i] + side]];
             part->first_absent += part->first_absent == i;
         }
+}
+
+/* A centroid's destination is a siding inside its junction. A journey is meant to end there, and the next to
+ * leave it. */
+static void turn_at_centroids(aff_network *network, const aff_graph *graph) {
+    for (uint32_t i = 0; i < network->destination_count; i++) {
+        const aff_graph_section *section = aff_section_at(graph, network->destination_sections[i]);
+        const uint32_t way = 2 * network->destination_sections[i];
+        if (aff_section_is_inner(section) && section->track == AFF_TRACK_BIDIR &&
+            network->next[way] == AFF_NO_INDEX)
+            network->next[way] = way + 1;
+    }
 }
 
 static void list_traps(const aff_graph *graph, component_facts *parts, const aff_components *components,
@@ -60,7 +73,10 @@ aff_status aff_graph_check_navigable(aff_graph *graph, aff_fault_visitor *visit,
     aff_network network;
     aff_components components = {0};
     component_facts *parts = NULL;
-    if (aff_network_build(&network, graph, error) == AFF_OK && aff_components_find(&components, &network))
+    const bool is_built = aff_network_build(&network, graph, error) == AFF_OK;
+    if (is_built)
+        turn_at_centroids(&network, graph);
+    if (is_built && aff_components_find(&components, &network))
         parts = calloc((size_t)components.count + 1, sizeof *parts);
     if (parts) {
         tally(parts, &network, &components);

@@ -6,7 +6,6 @@
  */
 #include "riders/state.h"
 
-#include "graph/json_cursor.h"
 #include "tile/binder.h"
 
 #include <stdlib.h>
@@ -208,8 +207,7 @@ aff_status aff_pacing_join(aff_riders *riders, const aff_settings *settings, con
     memset(self->pacers, 0, (size_t)riders->threads * sizeof(aff_pacer));
     for (size_t i = 0; i < riders->section_count; i++)
         self->is_passage[i] =
-            router->geometry.lengths[i] == 0 &&
-            json_object_get(aff_section_at(router->graph, i)->entity.metadata, "afflate.inner");
+            router->geometry.lengths[i] == 0 && aff_section_is_inner(aff_section_at(router->graph, i));
     for (size_t i = 0; i < settings->population_count; i++)
         list_rule(self, settings->formulas->rules[i]);
     /* The rules run in the same pass, and their uses bring in the other inputs. */

@@ -56,7 +56,15 @@ def test_no_route_passes_through_a_centroid(tmp_path, nodes, flags, ticks):
     out = simulate(tmp_path, config(tmp_path, DEMAND + "1.0,3.0,10\n"))
     assert journeys(out) == {("1", "3", ticks): 10}
     assert length(tmp_path, "2", "3") == length(tmp_path, "1", "2.0") == 4
-    assert json.loads(afflate("graph", "check", tmp_path / "model.json", "--json").stdout)["routable"]
+    verdict = json.loads(afflate("graph", "check", tmp_path / "model.json", "--json").stdout)
+    assert verdict["routable"] and verdict["navigable"] and not verdict["faults"]
+
+
+def test_a_node_that_no_link_leaves_is_the_only_trap_among_centroids(tmp_path):
+    build(tmp_path, SHORT_CUT + "13,,5,1\n", SHORT_CUT_LINKS + "12,13,true,1\n")
+    [trap] = [line for line in afflate("graph", "check", tmp_path / "model.json").stdout.splitlines()
+              if line.startswith("trap:")]
+    assert '"J13/' in trap
 
 
 def test_a_zone_is_not_the_node_with_its_number(tmp_path):
