@@ -1,5 +1,6 @@
 """Keeps a command from writing over a run's file or its own input. run/guard.c does so for the programs."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from .run import FILES, folders
 TRIP_LOG = "trips.csv"
 TRIP_LOG_START = b"id,population,from,to,departure,arrival"
 RESERVED = (*FILES, "snapshots.xmf", "traced.sel", "tracks.parts", ".lock")
+NUMBERED = re.compile(r"(snapshot|checkpoint)s/\1_\d+\.h5")
 
 
 def _has_run_name(path: Path) -> bool:
@@ -19,8 +21,14 @@ def _has_run_name(path: Path) -> bool:
     return path.name in RESERVED
 
 
+def _holds_run(folder: Path) -> bool:
+    return any((folder / mark).exists() for mark in ("run.json", ".lock"))
+
+
 def _is_in_run(path: Path) -> bool:
-    return _has_run_name(path) and any((path.parent / mark).exists() for mark in ("run.json", ".lock"))
+    if NUMBERED.fullmatch(f"{path.parent.name}/{path.name}"):
+        return _holds_run(path.parent.parent)
+    return _has_run_name(path) and _holds_run(path.parent)
 
 
 def _is_same(one: Path, other: Path) -> bool:

@@ -74,7 +74,9 @@ def test_analysis_writes_and_replaces_the_users_own_files(tmp_path):
     for path in 2 * [out / "order.csv", out / "trips.csv", tmp_path / "stats.csv"]:
         call("stats", tmp_path, "-o", path)
         assert path.read_text() == call("stats", tmp_path)[0]
-    assert "a run keeps that name" in refusal("stats", out, "-o", out / "traced.sel")
+    (out / "snapshots").mkdir(exist_ok=True)
+    for name in "traced.sel", "snapshots/snapshot_000500.h5":
+        assert "a run keeps that name" in refusal("stats", out, "-o", out / name)
 
 
 def test_select_reads_a_runs_files_but_edits_none(run, tmp_path):
