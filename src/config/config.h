@@ -28,6 +28,9 @@ aff_status aff_config_parse_stored(const char *path, const char *text, aff_setti
 /** Refuses what a new run may not have, though a stored one may. */
 aff_status aff_config_check_new_run(const aff_settings *settings, aff_error *error);
 
+/** Refuses too many to trace, given the number that are `chosen` apart from trace.later. */
+aff_status aff_config_check_traced(const aff_settings *settings, uint64_t chosen, aff_error *error);
+
 /** A path from the command line, with ~/ expanded as in a setting. The caller frees it. */
 aff_status aff_config_read_path(const char *text, char **path, aff_error *error);
 

@@ -54,3 +54,14 @@ aff_status aff_config_check_new_run(const aff_settings *settings, aff_error *err
         AFF_TRY(check_name(&settings->populations[i], error));
     return check_rule_is_followed(settings, error);
 }
+
+aff_status aff_config_check_traced(const aff_settings *settings, uint64_t chosen, aff_error *error) {
+    if (chosen > AFF_MAX_TRACED)
+        return aff_fail(error, AFF_BAD_INPUT, "trace.sample is %" PRIu64 ", but at most %d can be traced",
+                        settings->trace_sample, AFF_MAX_TRACED);
+    if (chosen + settings->trace_later > AFF_MAX_TRACED)
+        return aff_fail(error, AFF_BAD_INPUT,
+                        "trace.later is %" PRIu64 ", but at most %d can be traced in all",
+                        settings->trace_later, AFF_MAX_TRACED);
+    return AFF_OK;
+}

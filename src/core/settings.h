@@ -9,6 +9,8 @@
 
 enum { AFF_MAX_REGIONS_PER_AXIS = 65536, AFF_MAX_POPULATIONS = 255, AFF_MAX_SMOOTHING = 4 };
 enum { AFF_MAX_KEYS = 128 };
+/* Every rank holds the traced ids, and rank 0 a whole row of them. */
+enum { AFF_MAX_TRACED = 20000000 };
 
 /* Integer statistics carry 24 fraction bits, which leaves 39 for the number of afflates. */
 #define AFF_MAX_AFFLATES (UINT64_C(1) << 38)

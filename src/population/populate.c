@@ -1,6 +1,7 @@
 /* A run's first afflates. Each rank makes or reads a share of every population, and inserts it in batches. */
 #include "population/populate.h"
 
+#include "config/config.h"
 #include "domain/balance.h"
 #include "domain/faults.h"
 #include "domain/migrants.h"
@@ -72,6 +73,16 @@ static aff_status check_shape(const aff_populate_input *input, size_t index, uin
     return aff_free_shape_check(aff_walls_of(input->model), &maker, error);
 }
 
+/* Known here for files and branches too, and before any afflate is made. */
+static aff_status check_traced(const aff_populate_input *input, const uint64_t *counts, aff_error *error) {
+    const aff_settings *settings = input->settings;
+    uint64_t initial = input->start ? aff_start_counters(input->start).initial : 0;
+    for (size_t i = 0; i < settings->population_count; i++)
+        initial += aff_start_has(input->start, i) ? 0 : counts[i];
+    return aff_config_check_traced(
+        settings, settings->trace_where ? 0 : AFF_MIN(settings->trace_sample, initial), error);
+}
+
 aff_status aff_populate_count(const aff_populate_input *input, uint64_t counts[AFF_MAX_POPULATIONS],
                               aff_error *error) {
     uint64_t total = 0;
@@ -89,7 +100,7 @@ aff_status aff_populate_count(const aff_populate_input *input, uint64_t counts[A
         total += counts[i];
         AFF_TRY(check_shape(input, i, counts[i], error));
     }
-    return AFF_OK;
+    return check_traced(input, counts, error);
 }
 
 static aff_status blame_row(const populator *self, const row_share *part, aff_id id, aff_error *error) {

@@ -27,6 +27,18 @@ aff_status aff_earlier_match_settings(aff_job *job, const char *configuration, a
     return aff_ranks_agree(job->ranks, status, error);
 }
 
+aff_status aff_earlier_check_repeatable(const aff_job *job, aff_error *error) {
+    const aff_history *history = &job->history;
+    if (!history->has_finished || !is_another(&history->last_release))
+        return AFF_OK;
+    return aff_fail(
+        error, AFF_BAD_INPUT,
+        "cannot resume: afflate %s finished the run in %s with no checkpoint, and taking it again "
+        "from its start would mix two releases' results; to go on from a snapshot, give it to a "
+        "new run as run.start, or replace the run with --force",
+        history->last_release.name, job->folder.directory);
+}
+
 static aff_status check_same_sleef(const aff_snapshot *file, const aff_settings *settings, aff_error *error) {
     aff_settings stored;
     aff_status status = aff_config_parse_stored(file->path, file->configuration, &stored, error);

@@ -15,6 +15,12 @@
 aff_status aff_earlier_match_settings(aff_job *job, const char *configuration, aff_error *error);
 
 /**
+ * For a run with no checkpoint. A finished run keeps its snapshots when it is taken again, so this refuses
+ * one whose ticks this release might not repeat.
+ */
+aff_status aff_earlier_check_repeatable(const aff_job *job, aff_error *error);
+
+/**
  * Collective. `path` is the checkpoint that the job goes on from, or else a snapshot that it will pass again.
  * If this release wrote it, refuses another version of SLEEF. Prints the one note of a run from another
  * release.

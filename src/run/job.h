@@ -21,6 +21,7 @@ typedef struct aff_history {
     uint64_t stats_since; /* the tick from which that schedule has been in force */
     aff_write_time write;
     aff_release first_release; /* that began the run */
+    aff_release last_release;
 } aff_history;
 
 typedef struct aff_job {

@@ -150,7 +150,8 @@ static aff_status create(aff_job *job, bool replaces_results, aff_error *error) 
                         job->history.checkpoint, job->folder.paths[AFF_FILE_CHECKPOINTS]);
     if (replaces_results)
         AFF_TRY(AFF_ON_FIRST_RANK(job, check_inputs_survive(job, error), error));
-    AFF_TRY(aff_trace_check_early(&job->settings, error));
+    AFF_TRY(aff_earlier_check_repeatable(job, error));
+    AFF_TRY(aff_trace_check_later(&job->settings, error));
     AFF_TRY(aff_sim_create(job->ranks, &job->settings, &job->sim, error));
     job->first_tick = job->sim->counters.tick; /* not 0 in a branch */
     int caught = aff_signals_caught();

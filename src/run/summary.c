@@ -217,6 +217,7 @@ aff_status aff_summary_read(const char *path, aff_history *history, aff_buffer *
             history->checkpoint = (uint64_t)json_integer_value(checkpoint);
         snprintf(history->first_release.name, sizeof history->first_release.name, "%s",
                  first_version ? first_version : version);
+        snprintf(history->last_release.name, sizeof history->last_release.name, "%s", version);
         const char *text = json_string_value(stored);
         if (text && read_stats_schedule(text, &history->stats)) {
             read_progress(summary, status_name, history);

@@ -1,5 +1,6 @@
 #include "run/trace_choice.h"
 
+#include "config/config.h"
 #include "core/afflate.h"
 #include "formula/formulas.h"
 #include "pick/filter.h"
@@ -169,24 +170,17 @@ static aff_status draw_ids(aff_ranks *ranks, draw plan, aff_id first, aff_buffer
     return status;
 }
 
-static aff_status check_sample(const aff_settings *settings, uint64_t sampled, aff_error *error) {
-    if (sampled > AFF_MAX_TRACED)
-        return aff_fail(error, AFF_BAD_INPUT, "trace.sample is %" PRIu64 ", but at most %d can be traced",
-                        settings->trace_sample, AFF_MAX_TRACED);
-    return AFF_OK;
-}
-
 /* Collective, as draw_ids is. */
 static aff_status choose_sample(aff_ranks *ranks, const aff_settings *settings, uint64_t initial,
                                 aff_buffer *chosen, aff_error *error) {
     draw plan = plan_draw(settings, initial);
-    AFF_TRY(check_sample(settings, plan.certain + plan.wanted, error));
+    AFF_TRY(aff_config_check_traced(settings, plan.certain + plan.wanted, error));
     return draw_ids(ranks, plan, settings->first_id, chosen, error);
 }
 
-static aff_status check_later(const aff_settings *settings, uint64_t chosen, aff_error *error) {
+aff_status aff_trace_check_later(const aff_settings *settings, aff_error *error) {
     const uint64_t wanted = settings->trace_later, pool = settings->trace_later_among;
-    if (!makes_afflates(settings))
+    if (wanted && !makes_afflates(settings))
         return aff_fail(
             error, AFF_BAD_INPUT,
             "trace.later: no afflate comes later, since no population has a rate and none divides");
@@ -195,27 +189,7 @@ static aff_status check_later(const aff_settings *settings, uint64_t chosen, aff
                         "trace.later_among is %" PRIu64 ", which is fewer than the %" PRIu64
                         " of trace.later",
                         pool, wanted);
-    if (wanted + chosen > AFF_MAX_TRACED)
-        return aff_fail(error, AFF_BAD_INPUT,
-                        "trace.later is %" PRIu64 ", but at most %d can be traced in all", wanted,
-                        AFF_MAX_TRACED);
     return AFF_OK;
-}
-
-aff_status aff_trace_check_early(const aff_settings *settings, aff_error *error) {
-    uint64_t known = 0;
-    bool is_all = !settings->start;
-    for (size_t i = 0; !settings->start && i < settings->population_count; i++) {
-        known += settings->populations[i].count;
-        is_all &= !settings->populations[i].file;
-    }
-    uint64_t sampled = 0;
-    if (settings->trace_sample && !settings->trace_where && (known || is_all)) {
-        const draw plan = plan_draw(settings, known);
-        sampled = plan.certain + plan.wanted;
-    }
-    AFF_TRY(check_sample(settings, sampled, error));
-    return settings->trace_later ? check_later(settings, sampled, error) : AFF_OK;
 }
 
 /* Collective, as draw_ids is. Ids are given without gaps, so those to come are known before their afflates
@@ -223,7 +197,9 @@ aff_status aff_trace_check_early(const aff_settings *settings, aff_error *error)
 static aff_status choose_later(const aff_sim *sim, aff_buffer *chosen, aff_error *error) {
     const aff_settings *settings = sim->settings;
     const uint64_t wanted = settings->trace_later, pool = settings->trace_later_among;
-    AFF_TRY(check_later(settings, aff_ranks_max(sim->ranks, chosen->size / sizeof(aff_id)), error));
+    AFF_TRY(aff_trace_check_later(settings, error));
+    AFF_TRY(
+        aff_config_check_traced(settings, aff_ranks_max(sim->ranks, chosen->size / sizeof(aff_id)), error));
     return draw_ids(sim->ranks, pool ? (draw){0, wanted, pool} : (draw){.certain = wanted},
                     settings->first_id + sim->counters.initial, chosen, error);
 }

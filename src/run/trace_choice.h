@@ -5,9 +5,6 @@
 #include "selection/ids.h"
 #include "sim/sim.h"
 
-/* Every rank holds the ids, and rank 0 a whole row of them. */
-enum { AFF_MAX_TRACED = 20000000 };
-
 /** Start with {0}, and free the ids. */
 typedef struct aff_trace_choice {
     aff_ids ids;    /* rising */
@@ -24,7 +21,8 @@ aff_status aff_trace_choose(const aff_sim *sim, const char *copy_path, aff_trace
 /** Rank 0. Saves a copy of the ids: by a restart, the user's file may have changed, and the afflates have. */
 aff_status aff_trace_save_choice(const aff_trace_choice *choice, const char *copy_path, aff_error *error);
 
-/** Makes the refusals of aff_trace_choose that the settings alone decide, before any afflate is made. */
-aff_status aff_trace_check_early(const aff_settings *settings, aff_error *error);
+/** Refuses a trace.later that no run could meet. It needs no afflates, so it may come before they are made.
+ */
+aff_status aff_trace_check_later(const aff_settings *settings, aff_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 import re
 
+import h5py
 import jobs
 import launch
 import pytest
@@ -148,3 +149,11 @@ def test_run_warns_before_the_tick_of_a_crowd_from_a_table(tmp_path):
 def test_too_many_to_trace_are_refused_before_memory_is_sought(tmp_path, trace, cause):
     result = jobs.run(tmp_path, config=CROWD + f"count = 2e11\nrate = 1\n[trace]\n{trace}", status=2)
     assert cause in jobs.the_error(result.stderr)
+
+
+def test_so_are_too_many_from_a_table(tmp_path):
+    with h5py.File(tmp_path / "many.h5", "w") as file:
+        for axis in "xyz":
+            file.create_dataset(axis, (20_000_001,), "f4", chunks=True)
+    config = CROWD.replace("64 64", "8192 8192 8192") + "file = many.h5\n[trace]\nsample = 3e7"
+    assert "trace.sample is 30000000" in jobs.the_error(jobs.run(tmp_path, config=config, status=2).stderr)

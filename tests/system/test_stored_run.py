@@ -9,7 +9,7 @@ import pandas
 import pytest
 
 from formulas import afflates, table
-from jobs import the_error
+from jobs import contents, the_error
 from launch import DATA, POST, VIEW, afflate, execute, summary
 from test_verify import mend_checksums
 
@@ -121,6 +121,16 @@ def test_only_the_first_job_of_a_new_release_has_a_note(copy, has_run_json):
     assert note.startswith("afflate: note: afflate 0.1.0 stored this run; from tick 20 ")
     assert go_on(copy, 24) == []
     assert summary(copy / "run")["first_version"] == "0.1.0" != summary(copy / "run")["version"]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_with_no_checkpoint_its_finished_results_are_never_mixed_with_new_ones(copy, ranks):
+    (copy / "run/checkpoints/checkpoint_000020.h5").unlink()
+    edit(copy / "run/run.json", '"checkpoint": 20', '"checkpoint": null')
+    assert go_on(copy, 20) == []
+    before = contents(copy / "run")
+    assert "would mix two releases' results" in the_error("\n".join(go_on(copy, 22, ranks=ranks, status=2)))
+    assert contents(copy / "run") == before
 
 
 def test_within_a_release_another_sleef_is_refused(copy):
