@@ -6,7 +6,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND vector_paths avx2 avx512)
 endif()
 set(vector_flags_portable "")
-set(vector_flags_avx2 -mavx2 -mpopcnt)
+set(vector_flags_avx2 -mavx2 -mfma -mpopcnt)
 set(vector_flags_avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mpopcnt)
 
 set(vector_objects "")

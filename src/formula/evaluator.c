@@ -46,14 +46,14 @@ static void fill_scalars(aff_evaluator *self) {
     const aff_node_index *nodes = (const aff_node_index *)self->store->scalars.bytes;
     for (size_t i = 0; i < self->scalar_count; i++) {
         float *scalar = self->slots[-1 - (ptrdiff_t)i];
-        for (int lane = 0; lane < AFF_FORMULA_PADDING; lane++)
+        for (int lane = 0; lane < AFF_SCALAR_LANES; lane++)
             scalar[lane] = (float)self->values[nodes[i]];
     }
 }
 
 static bool make_slots(aff_evaluator *self) {
     const size_t registers = self->store->register_count, scalars = self->scalar_count;
-    const size_t size = (registers * AFF_FORMULA_BATCH + (scalars + 1) * AFF_FORMULA_PADDING) * sizeof(float);
+    const size_t size = (registers * AFF_FORMULA_BATCH + (scalars + 1) * AFF_SCALAR_LANES) * sizeof(float);
     float *memory = aff_buffer_scratch(&self->memory, size);
     self->slot_table = calloc(scalars + AFF_FIRST_REGISTER + registers, sizeof *self->slot_table);
     if (!memory || !self->slot_table)
@@ -63,7 +63,7 @@ static bool make_slots(aff_evaluator *self) {
     for (size_t i = 0; i < registers; i++)
         self->slots[AFF_FIRST_REGISTER + i] = memory + i * AFF_FORMULA_BATCH;
     for (size_t i = 0; i < scalars; i++)
-        self->slot_table[i] = memory + registers * AFF_FORMULA_BATCH + i * AFF_FORMULA_PADDING;
+        self->slot_table[i] = memory + registers * AFF_FORMULA_BATCH + i * AFF_SCALAR_LANES;
     return true;
 }
 

@@ -2,8 +2,8 @@
 #include "formula/evaluator.h"
 
 #include "formula/instruction.h"
-#include "simd/maths.h"
 #include "simd/philox.h"
+#include "simd/polynomials.h"
 
 #include <stdlib.h>
 
@@ -11,12 +11,8 @@ SIMD_INLINE vfloat truth(vint test) {
     return (vfloat)(test & (vint)simd_all(1));
 }
 
-SIMD_INLINE vfloat magnitude(vfloat a) {
-    return (vfloat)((vint)a & INT32_MAX);
-}
-
 SIMD_INLINE vint is_nan(vfloat a) {
-    return (vint)magnitude(a) > (vint)simd_all(INFINITY);
+    return (vint)simd_abs(a) > (vint)simd_all(INFINITY);
 }
 
 /* `exponent` is the same in all lanes, and whole. */
@@ -40,10 +36,10 @@ SIMD_INLINE vfloat whole_power(vfloat base, int exponent) {
 
 SIMD_INLINE vfloat power(vfloat base, vfloat exponent) {
     const vint is_whole =
-        (magnitude(exponent) <= AFF_LARGEST_WHOLE_POWER) & (simd_floor(exponent) == exponent);
+        (simd_abs(exponent) <= AFF_LARGEST_WHOLE_POWER) & (simd_floor(exponent) == exponent);
     vfloat result = simd_all(1);
     if (simd_bits(is_whole)) {
-        const vint size = __builtin_convertvector((vfloat)((vint)magnitude(exponent) & is_whole), vint);
+        const vint size = __builtin_convertvector((vfloat)((vint)simd_abs(exponent) & is_whole), vint);
         int bit = 1;
         while (simd_bits(size >= 2 * bit))
             bit *= 2;
@@ -68,7 +64,7 @@ SIMD_INLINE vfloat power(vfloat base, vfloat exponent) {
  * so the rest is a float, but may need b once more to have the sign that it should.
  */
 SIMD_INLINE vfloat mod(vfloat a, vfloat b) {
-    const vint is_easy = (magnitude(a) * 0x1p-24F < magnitude(b)) & (magnitude(b) < INFINITY);
+    const vint is_easy = (simd_abs(a) * 0x1p-24F < simd_abs(b)) & (simd_abs(b) < INFINITY);
     vdouble top[2], bottom[2];
     simd_widen(a, top);
     simd_widen(b, bottom);
@@ -127,15 +123,16 @@ SIMD_INLINE void unit(vfloat *in, int dimensions, vfloat *out) {
     X(CHOOSE, 3, 1, ONE(simd_select(in[0] != 0, in[1], in[2])))                                              \
     X(MIN, 2, 1, ONE(simd_select(is_nan(in[0]), in[0], simd_min(in[0], in[1]))))                             \
     X(MAX, 2, 1, ONE(simd_select(is_nan(in[0]), in[0], simd_max(in[0], in[1]))))                             \
-    X(ABS, 1, 1, ONE(magnitude(in[0])))                                                                      \
+    X(ABS, 1, 1, ONE(simd_abs(in[0])))                                                                       \
     X(SIGN, 1, 1, ONE(simd_select(in[0] > 0, simd_all(1), simd_select(in[0] < 0, simd_all(-1), in[0]))))     \
     X(FLOOR, 1, 1, ONE(simd_floor(in[0])))                                                                   \
     X(SQRT, 1, 1, ONE(simd_sqrt(in[0])))                                                                     \
-    X(EXP, 1, 1, ONE(simd_exp(in[0])))                                                                       \
+    X(EXP, 1, 1, ONE(simd_own_exp(in[0])))                                                                   \
     X(LOG, 1, 1, ONE(simd_log(in[0])))                                                                       \
     X(TANH, 1, 1, ONE(simd_tanh(in[0])))                                                                     \
     X(ATAN2, 2, 1, ONE(simd_atan2(in[0], in[1])))                                                            \
-    X(SINCOS, 1, 2, simd_sincos(in[0], &out[0], &out[1]))                                                    \
+    X(SINCOS, 1, 2, simd_own_sincos(in[0], out))                                                             \
+    X(NORMALS, 2, 2, simd_normals(in[0], in[1], out))                                                        \
     X(LENGTH_2, 2, 1, ONE(length(in, 2)))                                                                    \
     X(LENGTH_3, 3, 1, ONE(length(in, 3)))                                                                    \
     X(UNIT_2, 4, 2, unit(in, 2, out))                                                                        \
@@ -153,30 +150,49 @@ SIMD_INLINE void unit(vfloat *in, int dimensions, vfloat *out) {
 
 typedef void vector_step(vfloat *in, vfloat *out);
 
-/* The counts and the step are constants where this is inlined, so only the outer loop is left. */
+SIMD_INLINE void take_step(const float *const *from, float *const *to, size_t first, size_t lane,
+                           int operands, int results, vector_step *step) {
+    vfloat in[AFF_MOST_OPERANDS], out[AFF_MOST_RESULTS];
+#pragma GCC unroll 6
+    for (int k = 0; k < operands; k++)
+        in[k] = simd_load(from[k] + lane);
+    step(in, out);
+#pragma GCC unroll 4
+    for (int k = 0; k < results; k++)
+        simd_store(to[k] + first + lane, out[k]);
+}
+
+/* The counts and the step are constants where this is inlined, so only the outer loops are left. */
 SIMD_INLINE void loop(const aff_instruction *instruction, const aff_execution *lanes, int operands,
-                      int results, vector_step *step) {
+                      int results, vector_step *step, size_t vectors) {
     const float *from[AFF_MOST_OPERANDS];
     size_t strides[AFF_MOST_OPERANDS];
     float *to[AFF_MOST_RESULTS];
     for (int k = 0; k < operands; k++) {
         from[k] = lanes->slots[instruction->operands[k]];
-        strides[k] = instruction->operands[k] < 0 ? 0 : LANES;
+        strides[k] = instruction->operands[k] < 0 ? 0 : vectors * LANES;
     }
     for (int k = 0; k < results; k++)
         to[k] = lanes->slots[instruction->results[k]];
-    for (size_t i = 0, count = lanes->count; i < count; i += LANES) {
-        vfloat in[AFF_MOST_OPERANDS], out[AFF_MOST_RESULTS];
-#pragma GCC unroll 6
-        for (int k = 0; k < operands; k++) {
-            in[k] = simd_load(from[k]);
-            from[k] += strides[k];
-        }
-        step(in, out);
+    const size_t count = lanes->count;
+    size_t i = 0;
+    for (; i + (vectors - 1) * LANES < count; i += vectors * LANES) {
 #pragma GCC unroll 4
-        for (int k = 0; k < results; k++)
-            simd_store(to[k] + i, out[k]);
+        for (size_t vector = 0; vector < vectors; vector++)
+            take_step(from, to, i, vector * LANES, operands, results, step);
+#pragma GCC unroll 6
+        for (int k = 0; k < operands; k++)
+            from[k] += strides[k];
     }
+    for (size_t lane = 0; vectors > 1 && i + lane < count; lane += LANES)
+        take_step(from, to, i, lane, operands, results, step);
+}
+
+/* A short step is unrolled, or the loop would cost as much. */
+SIMD_INLINE size_t vectors_a_turn(aff_operation operation) {
+    const bool is_long = (operation >= AFF_OP_POWER && operation <= AFF_OP_MOD) ||
+                         (operation > AFF_OP_EXP && operation <= AFF_OP_UNIT_3);
+    return is_long ? 1 : AFF_MOST_VECTORS;
 }
 
 #define DEFINE_KERNEL(name, operands, results, statement)                                                    \
@@ -185,7 +201,7 @@ SIMD_INLINE void loop(const aff_instruction *instruction, const aff_execution *l
     }                                                                                                        \
     __attribute__((flatten)) static void kernel_##name(const aff_instruction *instruction,                   \
                                                        const aff_execution *lanes) {                         \
-        loop(instruction, lanes, operands, results, step_##name);                                            \
+        loop(instruction, lanes, operands, results, step_##name, vectors_a_turn(AFF_OP_##name));             \
     }
 KERNELS(DEFINE_KERNEL)
 

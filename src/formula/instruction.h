@@ -1,7 +1,7 @@
 /*
  * A program is a flat list of instructions, each one short loop over a batch. An operand is a slot: an input,
- * a register that is a batch long, or a scalar. A scalar is stored once, as wide as the widest vector, and a
- * loop does not advance through it, so one kernel serves any mix of operands.
+ * a register that is a batch long, or a scalar. A scalar is stored once, as wide as one turn of any loop, and
+ * a loop does not advance through it, so one kernel serves any mix of operands.
  */
 #ifndef AFF_FORMULA_INSTRUCTION_H
 #define AFF_FORMULA_INSTRUCTION_H
@@ -12,6 +12,8 @@
 
 /* Scalars have the negative slots, and inputs those from 0. */
 enum { AFF_FIRST_REGISTER = AFF_FORMULA_MAX_INPUTS };
+
+enum { AFF_MOST_VECTORS = 4, AFF_SCALAR_LANES = 16 * AFF_MOST_VECTORS };
 
 /** A result may share a register with an operand, so a kernel reads a lane's operands before it writes. */
 typedef struct aff_instruction {

@@ -1,11 +1,13 @@
 /*
  * One text serves both precisions: for + - * / and sqrt, rounding the double result to a float gives just the
- * float operation's result. The other functions are SLEEF's, since the C library's depend on the processor.
+ * float operation's result. The other functions are ours or SLEEF's, since the C library's depend on the
+ * processor.
  */
 #include "formula/operation.h"
 
 #include "core/afflate.h"
 #include "core/buffer.h"
+#include "simd/polynomials.h"
 
 #include <math.h>
 #include <sleef.h>
@@ -47,6 +49,7 @@ const aff_operation_shape aff_operation_shapes[AFF_OPERATIONS] = {
     [AFF_OP_TANH] = {TAKES(1), .calls_sleef = true},
     [AFF_OP_ATAN2] = {TAKES(2), .calls_sleef = true},
     [AFF_OP_SINCOS] = {.operands = 1, .results = 2, .calls_sleef = true},
+    [AFF_OP_NORMALS] = {.operands = 2, .results = 2},
     [AFF_OP_LENGTH_2] = {TAKES(2)},
     [AFF_OP_LENGTH_3] = {TAKES(3)},
     [AFF_OP_UNIT_2] = {.operands = 4, .results = 2},
@@ -121,14 +124,22 @@ static void unit(bool is_single, const double *in, int dimensions, double *out) 
 
 static void sine_and_cosine(bool is_single, double angle, double *out) {
     if (is_single) {
-        Sleef_float_2 both = Sleef_cinz_sincosf1_u35purec((float)angle);
-        out[0] = both.x;
-        out[1] = both.y;
+        vfloat both[2];
+        simd_own_sincos(simd_all((float)angle), both);
+        out[0] = both[0][0];
+        out[1] = both[1][0];
     } else {
         Sleef_double_2 both = Sleef_cinz_sincosd1_u10purec(angle);
         out[0] = both.x;
         out[1] = both.y;
     }
+}
+
+static void normals(const double *in, double *out) {
+    vfloat both[2];
+    simd_normals(simd_all((float)in[0]), simd_all((float)in[1]), both);
+    out[0] = both[0][0];
+    out[1] = both[1][0];
 }
 
 static double fused_result(aff_operation operation, bool is_single, const double *in) {
@@ -204,7 +215,7 @@ static double only_result(aff_operation operation, bool is_single, const double 
     case AFF_OP_SQRT:
         return sqrt(a);
     case AFF_OP_EXP:
-        return is_single ? Sleef_cinz_expf1_u10purec((float)a) : Sleef_cinz_expd1_u10purec(a);
+        return is_single ? simd_own_exp(simd_all((float)a))[0] : Sleef_cinz_expd1_u10purec(a);
     case AFF_OP_LOG:
         return is_single ? Sleef_cinz_logf1_u35purec((float)a) : Sleef_cinz_logd1_u10purec(a);
     case AFF_OP_TANH:
@@ -223,6 +234,8 @@ static double only_result(aff_operation operation, bool is_single, const double 
 void aff_operate(aff_operation operation, bool is_single, const double in[AFF_MOST_OPERANDS], double *out) {
     if (operation == AFF_OP_SINCOS)
         sine_and_cosine(is_single, in[0], out);
+    else if (operation == AFF_OP_NORMALS)
+        normals(in, out);
     else if (operation == AFF_OP_UNIT_2 || operation == AFF_OP_UNIT_3)
         unit(is_single, in, operation == AFF_OP_UNIT_2 ? 2 : 3, out);
     else

@@ -53,6 +53,7 @@ typedef enum aff_operation {
     AFF_OP_TANH,
     AFF_OP_ATAN2,
     AFF_OP_SINCOS,
+    AFF_OP_NORMALS, /* two normal values, from two uniform ones; only in single precision */
     AFF_OP_LENGTH_2,
     AFF_OP_LENGTH_3,
     AFF_OP_UNIT_2, /* of the first half of the operands; the second half is what zero gives */

@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-/* The smallest value whose logarithm is taken, which keeps a normal value within 6. */
-#define LEAST_CHANCE 1.6e-8
-
 static aff_node_index uniform_at(aff_compiler *compiler, int index) {
     return aff_dag_draw(compiler->dag, compiler->draws.stream + (uint32_t)index / 4) + (uint32_t)index % 4;
 }
@@ -21,7 +18,7 @@ aff_node_index aff_draw_uniform(aff_compiler *compiler) {
     return uniform_at(compiler, compiler->draws.uniforms++);
 }
 
-/* Box and Muller's method, which gives two independent values for one logarithm. */
+/* They come in twos. */
 aff_node_index aff_draw_normal(aff_compiler *compiler) {
     aff_dag *dag = compiler->dag;
     aff_draws *draws = &compiler->draws;
@@ -29,11 +26,8 @@ aff_node_index aff_draw_normal(aff_compiler *compiler) {
     const int first = is_second ? draws->spare_normal : draws->uniforms;
     draws->spare_normal = is_second ? -1 : first;
     draws->uniforms += is_second ? 0 : 2;
-    aff_node_index radius = uniform_at(compiler, first);
-    radius =
-        AFF_APPLY(dag, AFF_OP_LOG, AFF_APPLY(dag, AFF_OP_MAX, radius, aff_dag_constant(dag, LEAST_CHANCE)));
-    radius = AFF_APPLY(dag, AFF_OP_SQRT, AFF_APPLY(dag, AFF_OP_MULTIPLY, radius, aff_dag_constant(dag, -2)));
-    return AFF_APPLY(dag, AFF_OP_MULTIPLY, radius, turn(dag, uniform_at(compiler, first + 1)) + is_second);
+    const aff_node_index chance = uniform_at(compiler, first);
+    return AFF_APPLY(dag, AFF_OP_NORMALS, chance, uniform_at(compiler, first + 1)) + is_second;
 }
 
 /* On a sphere z is uniform. With z = 2u - 1, the rest has the length 2 sqrt(u (1 - u)). */

@@ -16,6 +16,10 @@ SIMD_INLINE vfloat simd_sqrt(vfloat value) {
     return _mm512_sqrt_ps(value);
 }
 
+SIMD_INLINE vfloat simd_fma(vfloat a, vfloat b, vfloat c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
 SIMD_INLINE vfloat simd_floor(vfloat value) {
     return _mm512_floor_ps(value);
 }

@@ -25,10 +25,6 @@
 #define SIMD_CALL_2(name, ulps, a, b) SIMD_BY_LANE(name, ulps, (a)[lane], (b)[lane])
 #endif
 
-SIMD_INLINE vfloat simd_exp(vfloat a) {
-    SIMD_CALL(exp, u10, a);
-}
-
 SIMD_INLINE vfloat simd_log(vfloat a) {
     SIMD_CALL(log, u35, a);
 }

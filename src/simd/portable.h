@@ -12,6 +12,12 @@ SIMD_INLINE vfloat simd_sqrt(vfloat value) {
     return value;
 }
 
+SIMD_INLINE vfloat simd_fma(vfloat a, vfloat b, vfloat c) {
+    for (int lane = 0; lane < LANES; lane++)
+        a[lane] = fmaf(a[lane], b[lane], c[lane]);
+    return a;
+}
+
 SIMD_INLINE vfloat simd_floor(vfloat value) {
     for (int lane = 0; lane < LANES; lane++)
         value[lane] = floorf(value[lane]);

@@ -31,6 +31,7 @@ typedef double vfour __attribute__((vector_size(32)));          /* four, whateve
 
 /*
  * Each instruction set supplies simd_select, simd_sqrt and simd_floor, and:
+ * - simd_fma: a * b + c, rounded once
  * - simd_round: to the nearest integer, ties to even
  * - simd_min, simd_max: the second value, if the two are unordered
  * - simd_widen, simd_narrow: floats to two vectors of doubles, and back

@@ -11,7 +11,7 @@ const char *aff_path_name(aff_path path) {
 bool aff_path_is_available(aff_path path) {
 #ifdef __x86_64__
     if (path == AFF_AVX2)
-        return __builtin_cpu_supports("avx2");
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     if (path == AFF_AVX512)
         return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");

@@ -4,6 +4,7 @@
  * all checked.
  */
 #include "core/random.h"
+#include "formula/operation.h"
 #include "support/formula_text.h"
 #include "support/harness.h"
 
@@ -281,12 +282,23 @@ static double root(double a) {
     return walker.single ? sqrtf((float)a) : sqrt(a);
 }
 
+/* test_polynomials.c checks these functions themselves. */
+static double own(aff_operation operation, int result, double a, double b) {
+    double out[AFF_MOST_RESULTS];
+    aff_operate(operation, true, (const double[AFF_MOST_OPERANDS]){(float)a, (float)b}, out);
+    return out[result];
+}
+
 static double sine(double a) {
-    return walker.single ? Sleef_cinz_sincosf1_u35purec((float)a).x : Sleef_cinz_sincosd1_u10purec(a).x;
+    return walker.single ? own(AFF_OP_SINCOS, 0, a, 0) : Sleef_cinz_sincosd1_u10purec(a).x;
 }
 
 static double cosine(double a) {
-    return walker.single ? Sleef_cinz_sincosf1_u35purec((float)a).y : Sleef_cinz_sincosd1_u10purec(a).y;
+    return walker.single ? own(AFF_OP_SINCOS, 1, a, 0) : Sleef_cinz_sincosd1_u10purec(a).y;
+}
+
+static double exponential(double a) {
+    return walker.single ? own(AFF_OP_EXP, 0, a, 0) : Sleef_cinz_expd1_u10purec(a);
 }
 
 static double least(double a, double b) {
@@ -341,10 +353,9 @@ static float normal(void) {
     walker.has_normal = !walker.has_normal;
     if (!walker.has_normal)
         return walker.normal;
-    const float radius = sqrtf(-2 * Sleef_cinz_logf1_u35purec(fmaxf(uniform(), 1.6e-8F))),
-                angle = random_angle();
-    walker.normal = radius * (float)cosine(angle);
-    return radius * (float)sine(angle);
+    const float chance = uniform(), turns = uniform();
+    walker.normal = (float)own(AFF_OP_NORMALS, 1, chance, turns);
+    return (float)own(AFF_OP_NORMALS, 0, chance, turns);
 }
 
 #define IS(text) (strcmp(name, text) == 0)
@@ -385,7 +396,7 @@ static double of_numbers(const char *name, int count, double a, double b, double
            : IS("sign")  ? (a == 0 || isnan(a) ? a : copysign(1, a))
            : IS("floor") ? floor(a)
            : IS("sqrt")  ? root(a)
-           : IS("exp")   ? SLEEF(exp, u10, a)
+           : IS("exp")   ? exponential(a)
            : IS("log")   ? SLEEF(log, u35, a)
            : IS("sin")   ? sine(a)
            : IS("cos")   ? cosine(a)
