@@ -12,10 +12,11 @@ WALKS = "1 0 1.0 1.0\n1 1 1.5 1.0\n2 0 4.0 3.0\n2 1 4.0 3.25\n"
 @pytest.mark.parametrize("text, options", [
     ("# PersID\tFrame\tX\tY\n" + WALKS.replace(" ", "\t"), []),
     ("# framerate: 25\n# id frame x/m y/m z/m\n" + WALKS.replace("\n", " 1.7\n"), []),
+    ("#ID: the agent\n#X,Y: its place\n\n#ID\tFR\tX\tY\n" + WALKS.replace(" ", "\t"), []),
     ("ID,Frame,X (cm),Y [cm]\n" + WALKS.replace(" ", ","), []),
     ("who step east north x\n" + WALKS.replace("\n", " 9\n"),
      [f"--column={pair}" for pair in ("id=who", "frame=step", "x=East", "y=north")]),
-], ids=["PersID", "units", "brackets", "roles"])
+], ids=["PersID", "units", "JuPedSim", "brackets", "roles"])
 def test_walkers_get_their_speeds(tmp_path, text, options):
     assert imported(saved(tmp_path, text), *options).table.vector("v").tolist() == [[0.5, 0], [0, 0.25]]
 
@@ -37,6 +38,7 @@ def test_roles_take_a_dump_s_computes_and_an_xyz_s_columns(tmp_path):
     ("x,y\n1,2\n", ["--column=id=who"], "has no column 'who'; it has x, y"),
     ("x,y,a\n1,2,3\n", ["--column=x=a", "--column=y=a"], "a column one role"),
     (dump(["1 2 3"], "x y t"), ["--column=time=t"], "can have the role time"),
+    ("id t x y\n" + WALKS, [], "id 1 is in several rows: name the frames with --column frame=NAME"),
     ("x/m,y/cm\n1,2\n", [], "different units: cm, m"),
     ("x,y,X\n1,2,3\n", [], "has the column x twice"),
 ])

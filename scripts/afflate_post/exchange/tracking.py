@@ -26,7 +26,7 @@ GAPLESS = ("weight", "pta")  # the simulator reads them
 SPELLINGS = {**{name: [name] for name in (*FULL, *VELOCITY, *GAPLESS, LABEL)},
              **{axis: [axis, f"position_{axis}"] for axis in AXES},
              **{f"h{axis}": [f"h{axis}", f"heading_{axis}"] for axis in AXES},
-             ID: [ID, "track_id", "persid", "id"]}
+             ID: [ID, "track_id", "persid", "id"], WHOLE: [WHOLE, "fr"]}
 KNOWN = {spelling for spellings in SPELLINGS.values() for spelling in spellings}
 UNIT = re.compile(r"(.+?) ?(?:/ ?(\S+)|\((.+)\)|\[(.+)\])")
 
@@ -99,6 +99,15 @@ def _frame(path: Path, number: int, pieces: list[dict[str, Array]], words: list[
     return frame
 
 
+def _check_is_one_frame(path: Path, ids: Array, name: str) -> None:
+    """For a table with no column of frames, which may have one by another name."""
+    found, counts = np.unique(ids[~np.isnan(ids)], return_counts=True)
+    for repeated in found[counts > 1]:
+        raise InputError(f"{path} has no column 'frame', but {name} {repeated:.16g} is in several rows: name "
+                         f"the frames with --column frame=NAME, or if all is one frame give --column "
+                         f"unused={name}")
+
+
 def read(path: Path, wanted: int, roles: Roles) -> Chosen:
     """Rows come in any order, so those of the latest frames so far are kept until later ones turn up."""
     kept: dict[int, list[dict[str, Array]]] = defaultdict(list)
@@ -133,5 +142,8 @@ def read(path: Path, wanted: int, roles: Roles) -> Chosen:
         raise no_such_frame(path, wanted, int(first), int(last))
     *earlier, number = numbers[:len(numbers) + min(wanted, -1) + 1]
     words = [word.encode(errors="surrogateescape").decode(errors="replace") for word in columns.words]
-    return Chosen(number, _frame(path, number, kept[number], words),
+    frame = _frame(path, number, kept[number], words)
+    if WHOLE not in places and frame.ids is not None:
+        _check_is_one_frame(path, frame.ids, reader.names[places[ID]])
+    return Chosen(number, frame,
                   partial(_frame, path, earlier[-1], kept[earlier[-1]], words) if earlier else None)
