@@ -61,6 +61,8 @@ aff_status aff_graph_report_checks(aff_graph *graph, bool as_json, aff_rider_che
     if (riders)
         AFF_TRY(riders(graph, &faults, error));
     *ridable = !faults.failed[AFF_GRAPH_RIDERS];
+    /* Parts that meet only at a centroid have no trap, but no route either. */
+    navigable &= verdict->routable;
     const bool holds[] = {verdict->complete, verdict->correct, verdict->routable, navigable, *ridable};
     if (as_json)
         fputs(list.count ? "\n  ]" : "]", out);

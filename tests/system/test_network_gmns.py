@@ -60,6 +60,11 @@ def test_no_route_passes_through_a_centroid(tmp_path, nodes, flags, ticks):
     assert verdict["routable"] and verdict["navigable"] and not verdict["faults"]
 
 
+def test_a_node_behind_a_centroid_is_not_navigable(tmp_path):
+    build(tmp_path, SHORT_CUT + "13,,5,1\n", SHORT_CUT_LINKS + "2,13,false,3\n")
+    assert "routable: no, navigable: no" in afflate("graph", "check", tmp_path / "model.json").stdout
+
+
 def test_a_node_that_no_link_leaves_is_the_only_trap_among_centroids(tmp_path):
     build(tmp_path, SHORT_CUT + "13,,5,1\n", SHORT_CUT_LINKS + "12,13,true,1\n")
     [trap] = [line for line in afflate("graph", "check", tmp_path / "model.json").stdout.splitlines()
