@@ -41,6 +41,7 @@ static workspace *open_workspace(const tile_job *job, int worker) {
     if (work) {
         work->pairs.neighbourhood = &job->neighbourhood;
         work->pairs.worker = worker;
+        work->pairs.limit = job->stage->square_limit;
         work->pairs.words[0] = work->words;
         work->pairs.words[1] = work->words + words;
     }
@@ -79,8 +80,7 @@ static void add_up_batch(const tile_job *job, const aff_pair_chunk *batch, works
         const aff_sum_shape shape = stage->given.sums[sum].shape;
         const bool differs = shape.symmetry == AFF_ASYMMETRIC && !pairs->is_full;
         for (int end = 0; end <= differs; end++)
-            stage->kernels->size(&work->pairs, shape, terms[sum].of[end], stage->square_limit,
-                                 &work->sized[end]);
+            stage->kernels->size(&work->pairs, shape, terms[sum].of[end], &work->sized[end]);
         const aff_sized_terms *const sized[2] = {work->sized, pairs->is_full ? NULL : &work->sized[differs]};
         stage->kernels->deposit(batch, pairs->row_length, sized, shape.symmetry == AFF_ODD, totals);
     }
@@ -136,7 +136,7 @@ static bool collect_terms(recount *self) {
     aff_pair_terms terms[AFF_FORMULA_MAX_SUMS];
     evaluate(stage, &(aff_pair_chunk){count, self->others, self->owners}, AFF_LONG_ROW, self->work, terms);
     stage->kernels->size(&self->work->pairs, stage->given.sums[self->sum].shape, terms[self->sum].of[0],
-                         stage->square_limit, self->work->sized);
+                         self->work->sized);
     return aff_buffer_append(self->terms, self->work->sized, count * sizeof *self->work->sized->at);
 }
 

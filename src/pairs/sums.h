@@ -12,6 +12,8 @@
 typedef struct aff_pair_batch {
     aff_lanes offset[3], square; /* in regions: from the owner to the other, and the distance's square */
     size_t count;
+    float limit; /* a pair is in range if its square is below it. No square is above it, so that a law meets
+                    no value that is slow to work with */
     const aff_neighbourhood *neighbourhood;
     int worker;
     /* By word, the owner's and the other's. Those of the position are set only for a law that reads them. */
@@ -59,9 +61,9 @@ typedef struct aff_sum_kernels {
      */
     void (*gather)(const uint32_t *owners, const uint32_t *others, uint32_t row_length, int first_word,
                    aff_pair_batch *pairs);
-    /** Those of pairs whose square is not below `limit` become 0. They are in an order of the kernels' own.
+    /** Those of pairs out of range become 0. They are in an order of the kernels' own.
      */
-    void (*size)(const aff_pair_batch *pairs, aff_sum_shape shape, const float *const terms[3], float limit,
+    void (*size)(const aff_pair_batch *pairs, aff_sum_shape shape, const float *const terms[3],
                  aff_sized_terms *sized);
     /** Adds terms[0] to the owners' totals, negated if `is_odd`, and any terms[1] to the others'. */
     void (*deposit)(const aff_pair_chunk *pairs, uint32_t row_length, const aff_sized_terms *const terms[2],

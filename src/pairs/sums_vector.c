@@ -21,6 +21,7 @@ SIMD_INLINE void load_owners(const float *records, const uint32_t *owners, size_
 SIMD_INLINE void measure(const uint32_t *owners, const uint32_t *others, aff_pair_batch *pairs, bool has_rows,
                          int dimensions, bool has_words) {
     const float *records = (const float *)pairs->neighbourhood->records.words;
+    const vfloat limit = simd_all(pairs->limit);
     aff_lanes *const own_words = pairs->words[0], *const other_words = pairs->words[1];
     for (size_t i = 0, count = pairs->count; i < count; i += LANES) {
         vfloat own[4], other[4], offset[3];
@@ -30,7 +31,7 @@ SIMD_INLINE void measure(const uint32_t *owners, const uint32_t *others, aff_pai
             offset[axis] = simd_to_float((vint)((vuint)other[axis] - (vuint)own[axis])) * AFF_BLOCK_UNIT;
             simd_store(pairs->offset[axis].at + i, offset[axis]);
         }
-        simd_store(pairs->square.at + i, simd_square(offset, dimensions));
+        simd_store(pairs->square.at + i, simd_min(simd_square(offset, dimensions), limit));
         for (int word = dimensions; has_words && word < AFF_RECORD_WORDS; word++) {
             simd_store(own_words[word].at + i, own[word]);
             simd_store(other_words[word].at + i, other[word]);
@@ -77,8 +78,9 @@ static void gather(const uint32_t *owners, const uint32_t *others, uint32_t row_
         gather_as(owners, others, first_word, pairs, false);
 }
 
-SIMD_INLINE void size_as(const aff_pair_batch *pairs, const float *const terms[3], float limit,
-                         aff_sized_terms *sized, int width, bool scales_offset) {
+SIMD_INLINE void size_as(const aff_pair_batch *pairs, const float *const terms[3], aff_sized_terms *sized,
+                         int width, bool scales_offset) {
+    const float limit = pairs->limit;
     const float *const from[3] = {terms[0], terms[1], terms[2]};
     for (size_t i = 0, count = pairs->count; i < count; i += LANES) {
         const vint is_near = simd_load(pairs->square.at + i) < limit;
@@ -95,18 +97,18 @@ SIMD_INLINE void size_as(const aff_pair_batch *pairs, const float *const terms[3
     }
 }
 
-static void size(const aff_pair_batch *pairs, aff_sum_shape shape, const float *const terms[3], float limit,
+static void size(const aff_pair_batch *pairs, aff_sum_shape shape, const float *const terms[3],
                  aff_sized_terms *sized) {
     if (shape.scales_offset && shape.width == 2)
-        size_as(pairs, terms, limit, sized, 2, true);
+        size_as(pairs, terms, sized, 2, true);
     else if (shape.scales_offset)
-        size_as(pairs, terms, limit, sized, 3, true);
+        size_as(pairs, terms, sized, 3, true);
     else if (shape.width == 1)
-        size_as(pairs, terms, limit, sized, 1, false);
+        size_as(pairs, terms, sized, 1, false);
     else if (shape.width == 2)
-        size_as(pairs, terms, limit, sized, 2, false);
+        size_as(pairs, terms, sized, 2, false);
     else
-        size_as(pairs, terms, limit, sized, 3, false);
+        size_as(pairs, terms, sized, 3, false);
 }
 
 enum { STEP = AFF_MAX((int)LANES, (int)AFF_LONG_ROW) };

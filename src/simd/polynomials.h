@@ -31,8 +31,10 @@ SIMD_INLINE vfloat simd_own_exp(vfloat a) {
     const vfloat rounded = simd_fma(a, simd_all((float)M_LOG2E), simd_all(SIMD_ROUNDER)),
                  twos = rounded - SIMD_ROUNDER;
     const vfloat rest = simd_fma(twos, simd_all(0x1.05c61p-29F), simd_fma(twos, simd_all(-0x1.62e43p-1F), a));
-    const vfloat value =
-        SIMD_POLYNOMIAL(rest, 0x1.10626ep-7F, 0x1.572a5p-5F, 0x1.5557bp-3F, 0x1.fffdfcp-2F, 1, 1);
+    /* A processor is slow to find that a product is too small, so those are made 0 beforehand. */
+    const vfloat value = (vfloat)((vint)SIMD_POLYNOMIAL(rest, 0x1.10626ep-7F, 0x1.572a5p-5F, 0x1.5557bp-3F,
+                                                        0x1.fffdfcp-2F, 1, 1) &
+                                  (a != -104));
 #ifdef AFF_PATH_AVX512
     return _mm512_scalef_ps(value, twos);
 #else
