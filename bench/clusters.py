@@ -10,13 +10,13 @@ COPIES = 3  # along each axis, since clustering the whole box would take nine ti
 CUT_OFF = 2 ** (1 / 6)  # one region, in LAMMPS's diameters
 
 
-def make_start(programs: Programs, side: int, ticks: int) -> tuple[Path, Path]:
+def make_start(programs: Programs, side: int, packing: float, ticks: int) -> tuple[Path, Path]:
     """A table of afflates and a LAMMPS data file, for a box `COPIES * side` regions across, made once."""
     out, table, data = (programs.scratch / name for name in ("clusters", "clusters.csv", "clusters.data"))
     if out.exists():
         return table, data
-    programs.run_into(out, MODELS / "abp.ini", f"parameters.L={side}", f"run.ticks={ticks}",
-                      "output.snapshot_every=last", "output.checkpoint_every=never")
+    programs.run_into(out, MODELS / "abp.ini", f"parameters.L={side}", f"parameters.phi={packing}",
+                      f"run.ticks={ticks}", "output.snapshot_every=last", "output.checkpoint_every=never")
     with h5py.File(out / "snapshots" / f"snapshot_{ticks:06}.h5") as snapshot:
         discs = snapshot[f"data/{ticks}/particles/afflates"]
         box = np.column_stack([discs[f"{name}/{axis}"] for name in ("position", "heading") for axis in "xy"])

@@ -1,54 +1,16 @@
 """What the benchmark suite measures. Each ratio is of two runs made one straight after the other."""
 
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 
-import clusters
 import importing
-from programs import (EMITTER, FIELD, MODELS, PARTICLES, STEER, STEER_FORMULAS, Programs, output_of, regions,
-                      rows_of)
+from pairs import pair_scaling, pairs
+from programs import EMITTER, FIELD, PARTICLES, STEER, STEER_FORMULAS, output_of, regions, rows_of
+from suite import Figure, Suite, layout_name, ratio
 
 PHASES = ("fields", "move", "admit", "sum", "exchange")
 RULES = ("slowing", "floor", "refraction", "polarity", "alignment", "scatter")
-
-
-@dataclass
-class Figure:
-    name: str
-    value: float
-    unit: str = "ns"
-
-
-def ratio(name: str, value: float) -> Figure:
-    return Figure(name, value, "times")
-
-
-@dataclass
-class Suite:
-    programs: Programs
-    edge: int
-    age: int
-    layouts: list[tuple[int, int]]  # ranks and threads
-
-    def cube(self, scale: float = 1) -> str:
-        return regions(*[round(self.edge * scale)] * 3)
-
-    def one_core(self) -> float:
-        return self.programs.steer(self.cube())
-
-    def clump(self, afflates: float, radius: float) -> list[str]:
-        """A ball in the middle of the space, with its share of `afflates` at the default edge."""
-        return ["population.sea.density=default", "population.sea.shape=sphere",
-                f"population.sea.size={radius}",
-                f"population.sea.count={max(round(afflates * (self.edge / 64) ** 3), 10)}"]
-
-    def gas(self, name: str, side: float, ticks: str) -> float:
-        """A model of configs/models/ in a box of this side at the default edge."""
-        box = f"parameters.L={round(side * self.edge / 64)}"
-        return self.programs.windows(MODELS / name, ticks, box)[0]["total"]
 
 
 def peers(suite: Suite) -> Iterator[Figure]:
@@ -81,39 +43,6 @@ def neighbours(suite: Suite) -> Iterator[Figure]:
         yield ratio("LAMMPS lj/cut / neighbours", lammps / ours)
 
 
-def _vicsek(suite: Suite) -> Iterator[Figure]:
-    side = 8 * suite.edge
-    ours = suite.gas("vicsek.ini", 512, "10-60")
-    peer = suite.programs.run_plain("vicsek", side, 50)
-    yield Figure("Vicsek", ours)
-    yield Figure("Vicsek in plain C", peer)
-    yield ratio("Vicsek in plain C / Vicsek", peer / ours)
-
-
-def _brownian(suite: Suite) -> Iterator[Figure]:
-    """At the default edge there are 100,000 discs, and the early ticks take them off their lattice."""
-    programs = suite.programs
-    has_peer = programs.lammps and programs.lammps_has("brownian/sphere")
-    if programs.lammps and not has_peer:
-        print("This LAMMPS lacks brownian/sphere, so its active particles are left out.", file=sys.stderr)
-    side, early, steps = round(322.3 * suite.edge / 64), 16 * suite.edge, 8 * suite.edge
-    small_side = side // clusters.COPIES
-    table, data = clusters.make_start(programs, small_side, round(100000 * (suite.edge / 64) ** 2))
-    clustered = [f"parameters.L={clusters.COPIES * small_side}", f"population.discs.file={table}",
-                 "population.discs.count=default", "population.discs.placement=default"]
-    cases = {"active Brownian particles": [f"parameters.L={side}"], "the same, clustered": clustered}
-    for name, settings in cases.items():
-        ours = programs.windows(MODELS / "abp.ini", f"{early}-{early + steps}", *settings)[0]["total"]
-        yield Figure(name, ours)
-        if has_peer:
-            is_clustered = settings is clustered
-            lammps = programs.run_lammps("lammps-abp.in", n=side, early=early, steps=steps,
-                                         clustered=int(is_clustered), start=data)
-            peer = "LAMMPS brownian/sphere" + ", clustered" * is_clustered
-            yield Figure(peer, lammps)
-            yield ratio(f"{peer} / {name}", lammps / ours)
-
-
 def _attribute_memory(suite: Suite) -> Figure:
     """The slope between two runs, so that the memory of the program itself drops out."""
     settings = suite.cube(), "output.snapshot_every=never", "output.checkpoint_every=never", "run.ticks=3"
@@ -124,8 +53,6 @@ def _attribute_memory(suite: Suite) -> Figure:
 
 
 def formulas(suite: Suite) -> Iterator[Figure]:
-    yield from _vicsek(suite)
-    yield from _brownian(suite)
     written = suite.programs.windows(STEER_FORMULAS, "10-70", suite.cube())[0]["total"]
     built_in = suite.one_core()
     free = suite.programs.steer(suite.cube(), *(f"rules.{key}=default" for key in RULES))
@@ -155,10 +82,6 @@ def features(suite: Suite) -> Iterator[Figure]:
         time = programs.steer(*without, *feature)
         yield Figure(f"steer with {name}", time)
         yield ratio(f"steer with {name} / without", time / programs.steer(*without))
-
-
-def layout_name(ranks: int, threads: int) -> str:
-    return f"{ranks} rank{'s' * (ranks > 1)} x {threads} thread{'s' * (threads > 1)}"
 
 
 def scaling(suite: Suite) -> Iterator[Figure]:
@@ -205,13 +128,7 @@ def size(suite: Suite) -> Iterator[Figure]:
     large = suite.programs.steer(suite.cube(10 ** (1 / 3)), ticks=15)
     yield Figure("steer, ten times the afflates", large)
     yield ratio("ten times the afflates / steer", large / suite.one_core())
-    workloads: dict[str, Callable[[int], float]] = {
-        "Vicsek": lambda times: suite.gas("vicsek.ini", 512 * times**0.5, "10-30"),
-        "active Brownian particles": lambda times: suite.gas("abp.ini", 322.3 * times**0.5, "100-200"),
-        "one clump": ball,
-        "sparse": thin,
-    }
-    for name, cost in workloads.items():
+    for name, cost in ("one clump", ball), ("sparse", thin):
         yield ratio(f"{name}: ten times the afflates / once", cost(10) / cost(1))
 
 
@@ -295,7 +212,7 @@ def imports(suite: Suite) -> Iterator[Figure]:
 GROUPS: dict[str, Callable[[Suite], Iterator[Figure]]] = {
     group.__name__: group
     for group in (
-        peers, neighbours, formulas, features, scaling, sharing, size, age, clumps, shapes, memory,
-        snapshots, index, imports,
+        peers, neighbours, pairs, pair_scaling, formulas, features, scaling, sharing, size, age, clumps,
+        shapes, memory, snapshots, index, imports,
     )
 }

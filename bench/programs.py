@@ -17,6 +17,7 @@ STEER = HERE / "steer.ini"
 STEER_FORMULAS = HERE / "steer-formulas.ini"
 FIELD = HERE / "field.ini"
 EMITTER = HERE / "emitter.ini"
+LIQUID = HERE / "liquid.ini"
 MODELS = HERE.parent / "configs" / "models"
 PARTICLES = HERE.parent / "configs" / "particles.ini"
 
@@ -55,6 +56,7 @@ class Programs:
     build: Path
     launcher: str
     lammps: str
+    gromacs: str
     sparta: Path | None
     scratch: Path
 
@@ -94,12 +96,21 @@ class Programs:
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    def run_lammps(self, name: str, **variables: int | Path) -> float:
+    def run_lammps(self, name: str, **variables: float | str | Path) -> float:
         flags = [word for pair in variables.items() for word in ("-var", *pair)]
         return loop_time(output_of([*self.launch(), self.lammps, *flags, "-in", HERE / name, "-log", "none"]))
 
     def lammps_has(self, style: str) -> bool:
         return style in output_of([*self.launch(), self.lammps, "-help"]).split()
+
+    def run_gromacs(self, start: Path, atoms: int, steps: int) -> float:
+        """`start` is a .g96 file, with its .top beside it. Only the later half of the steps is timed."""
+        output_of([self.gromacs, "grompp", "-f", HERE / "gromacs-liquid.mdp", "-c", start, "-p",
+                   start.with_suffix(".top"), "-maxwarn", 1], cwd=start.parent)
+        output_of([*self.launch(), self.gromacs, "mdrun", "-nt", 1, "-nsteps", 2 * steps, "-resetstep", steps,
+                   "-noconfout", "-nobackup"], cwd=start.parent)
+        seconds = re.findall(r"^ +Time: +\S+ +(\S+)", (start.parent / "md.log").read_text(), re.MULTILINE)[0]
+        return 1e9 * float(seconds) / (steps + 1) / atoms
 
     def run_plain(self, name: str, side: int, steps: int) -> float:
         """A C program of peers/, built for this processor."""

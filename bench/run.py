@@ -9,8 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measures import GROUPS, Figure, Suite
+from measures import GROUPS
 from programs import HERE, Failure, Programs
+from suite import Figure, Suite
 
 Results = dict[tuple[str, str], list[Figure]]
 
@@ -39,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--age", type=int, default=2000, help="the late tick to compare with tick 20")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="our build folder")
     parser.add_argument("--lammps", default="lmp", help="the LAMMPS program; left out if there is none")
+    parser.add_argument("--gromacs", default="gmx", help="the GROMACS program, likewise")
     parser.add_argument("--sparta", type=Path, help="a SPARTA program, in the src/ folder of its own tree")
     arguments = parser.parse_args()
     if (
@@ -79,8 +81,8 @@ def draw(results: Results, path: Path) -> None:
 def main() -> None:
     arguments = parse_arguments()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    lammps = shutil.which(arguments.lammps) or ""
-    for peer, program in ("LAMMPS", lammps), ("SPARTA", arguments.sparta):
+    lammps, gromacs = (shutil.which(name) or "" for name in (arguments.lammps, arguments.gromacs))
+    for peer, program in ("LAMMPS", lammps), ("GROMACS", gromacs), ("SPARTA", arguments.sparta):
         if not program:
             print(f"There is no {peer}, so it is left out.", file=sys.stderr)
     cores = arguments.cores or max(*arguments.ranks, *arguments.threads)
@@ -93,7 +95,7 @@ def main() -> None:
     results: Results = {}
     with tempfile.TemporaryDirectory(dir=arguments.out.resolve()) as scratch:
         programs = Programs(
-            arguments.build.resolve(), arguments.launcher, lammps, arguments.sparta, Path(scratch)
+            arguments.build.resolve(), arguments.launcher, lammps, gromacs, arguments.sparta, Path(scratch)
         )
         suite = Suite(programs, arguments.edge, arguments.age, layouts)
         for repeat in range(arguments.repeats):

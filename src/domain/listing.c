@@ -117,7 +117,7 @@ aff_status aff_listing_begin(aff_domain *domain, bool moves, aff_error *error) {
  */
 aff_list_votes aff_listing_vote(const aff_domain *domain) {
     const aff_wear wear = wear_of(domain);
-    const float leeway = domain->listing.skin / 2;
+    const float leeway = domain->listing.skin * 0.4999F; /* the drift is rounded */
     return (aff_list_votes){wear.drift_squared >= leeway * leeway, wear.is_broken};
 }
 

@@ -12,11 +12,6 @@ const aff_block_kernels *aff_block_kernels_for(aff_path path) {
     return kernels[path];
 }
 
-uint32_t aff_block_reach(float range, float skin) {
-    const double reach = ((double)range + skin) * (1 + 0x1p-12);
-    return (uint32_t)ceil(fmin(reach, skin > 0 ? INFINITY : ceilf(range)) / AFF_BLOCK_UNIT);
-}
-
 /* Regions that follow each other along one axis of the block and of one tile. */
 typedef struct stretch {
     int tile; /* its part of the index among the halo's tiles */
@@ -63,7 +58,7 @@ static inline __attribute__((always_inline)) uint32_t keep_near(const aff_pair_b
     int finer[3];
     int32_t high[3];
     const int32_t low = (int32_t)(block->depth << AFF_BLOCK_BITS);
-    for (int axis = 0; axis < dimensions; axis++) {
+    for (int axis = 0; axis < 3; axis++) {
         positions[axis] = run->tile->afflates.position[axis];
         finer[axis] = AFF_BLOCK_BITS - run->tile->grid->fraction_bits[axis];
         high[axis] = (int32_t)((block->length[axis] - block->depth) << AFF_BLOCK_BITS);
@@ -74,7 +69,7 @@ static inline __attribute__((always_inline)) uint32_t keep_near(const aff_pair_b
     for (uint32_t i = 0; i < given.count; i++) {
         int64_t square = 0;
         uint32_t region = 0;
-        for (int axis = dimensions - 1; axis >= 0; axis--) {
+        for (int axis = dimensions == 3 ? 2 : 1; axis >= 0; axis--) {
             const int32_t position =
                 (int32_t)((positions[axis][slots[i]] << finer[axis]) + given.shift[axis]);
             const int64_t gap = position - AFF_MIN(AFF_MAX(position, low), high[axis]);
@@ -165,16 +160,16 @@ static void give_places(aff_pair_block *block, const aff_tile *tile, aff_path pa
         places[slot] = AFF_RECORD_WORDS * (total + AFF_DUMMIES);
 }
 
-bool aff_block_lay_out(aff_pair_block *block, const aff_batch *batch, uint32_t reach, aff_path path,
+bool aff_block_lay_out(aff_pair_block *block, const aff_batch *batch, double reach, aff_path path,
                        aff_buffer *scratch) {
     const aff_tile *tile = batch->tile;
-    block->depth = ((reach - 1) >> AFF_BLOCK_BITS) + 1;
+    block->depth = (uint32_t)ceil(reach);
     size_t regions = 1;
     for (int axis = 0; axis < 3; axis++) {
         block->length[axis] = axis < tile->grid->dimensions ? tile->box.extent[axis] + 2 * block->depth : 1;
         regions *= block->length[axis];
     }
-    if (!find_ghosts(block, batch, reach, scratch) ||
+    if (!find_ghosts(block, batch, aff_block_reach(reach), scratch) ||
         tile->count + block->ghosts.size / sizeof(aff_ghost) >
             UINT32_MAX / AFF_RECORD_WORDS - AFF_SPARE_RECORDS ||
         !aff_buffer_scratch(&block->starts, (regions + 1) * sizeof(uint32_t)) ||

@@ -50,12 +50,15 @@ static inline uint32_t aff_block_shift(const aff_pair_block *block, const aff_ti
     return (block->depth - tile->box.origin[axis]) << AFF_BLOCK_BITS;
 }
 
-/** A little over `range` in the block's units, but with no skin never into a further layer of regions. */
-uint32_t aff_block_reach(float range, float skin);
+/** A reach in the block's units, and a little over, since the exact test of a pair rounds. No rounding brings
+ * one into range from a further layer of regions, so ceil(reach) layers are enough. */
+static inline uint32_t aff_block_reach(double reach) {
+    return (uint32_t)(reach * (1 + 0x1p-12) / AFF_BLOCK_UNIT);
+}
 
-/** Lays out the batch's tile, whose chains are right, with the ghosts within `reach`. False when memory is
- * short. */
-bool aff_block_lay_out(aff_pair_block *block, const aff_batch *batch, uint32_t reach, aff_path path,
+/** Lays out the batch's tile, whose chains are right, with the ghosts within `reach` regions. False when
+ * memory is short. */
+bool aff_block_lay_out(aff_pair_block *block, const aff_batch *batch, double reach, aff_path path,
                        aff_buffer *scratch);
 
 /** Fills the records, in `room`, with the words as they are now. False when memory is short. */

@@ -6,12 +6,13 @@ static void locate(const aff_pair_block *block, const aff_tile *tile, uint32_t *
     const aff_grid grid = *tile->grid;
     const aff_afflates afflates = tile->afflates;
     const uint32_t strides[3] = {1, block->length[0], block->length[0] * block->length[1]};
+    const int dimensions = grid.dimensions == 3 ? 3 : 2;
     uint32_t corner = 0;
-    for (int axis = 0; axis < grid.dimensions; axis++)
+    for (int axis = 0; axis < dimensions; axis++)
         corner += (block->depth - tile->box.origin[axis]) * strides[axis];
     for (size_t slot = 0, count = tile->count; slot < count; slot += LANES) {
         vuint region = (simd_load_uint(afflates.position[0] + slot) >> grid.fraction_bits[0]) + corner;
-        for (int axis = 1; axis < grid.dimensions; axis++)
+        for (int axis = 1; axis < dimensions; axis++)
             region +=
                 (simd_load_uint(afflates.position[axis] + slot) >> grid.fraction_bits[axis]) * strides[axis];
         simd_store_uint(regions + slot, region);

@@ -40,7 +40,7 @@ static aff_status join_plan(aff_model *model, int dimensions, float range, aff_e
         AFF_TRY(add_columns(model, "(anchor)", dimensions, &plan->first_anchor, error));
     }
     plan->range = fmaxf(plan->range, range);
-    model->halo_depth = AFF_MAX(model->halo_depth, (int)ceilf(range + AFF_WIDEST_SKIN));
+    model->halo_depth = AFF_MAX(model->halo_depth, (int)ceil((double)range + AFF_WIDEST_SKIN));
     return AFF_OK;
 }
 
@@ -109,8 +109,7 @@ static bool find_block(aff_neighbourhood *self, room *own) {
     if (tile->block && tile->block->listing == listing->number)
         return true;
     const float range = tile->block ? model->pairs.range : self->list->request.range;
-    if (!aff_block_lay_out(self->block, batch, aff_block_reach(range, listing->skin), model->path,
-                           &own->slots))
+    if (!aff_block_lay_out(self->block, batch, (double)range + listing->skin, model->path, &own->slots))
         return false;
     self->block->listing = listing->number;
     batch->wear->pairs +=
@@ -118,14 +117,15 @@ static bool find_block(aff_neighbourhood *self, room *own) {
     return true;
 }
 
-static void add_near_row(aff_pair_search *search, int y, int z, uint32_t reach) {
+static void add_near_row(aff_pair_search *search, int y, int z, double reach) {
     const aff_pair_block *block = search->block;
     const double gap_y = AFF_MAX(abs(y) - 1, 0), gap_z = AFF_MAX(abs(z) - 1, 0),
-                 regions = reach * (double)AFF_BLOCK_UNIT;
+                 regions = aff_block_reach(reach) * (double)AFF_BLOCK_UNIT;
     const double rest = regions * regions - gap_y * gap_y - gap_z * gap_z;
     if (rest > 0)
-        search->rows[search->row_count++] = (aff_near_row){
-            (z * (int)block->length[1] + y) * (int)block->length[0], y, z, (uint32_t)ceil(sqrt(rest))};
+        search->rows[search->row_count++] =
+            (aff_near_row){(z * (int)block->length[1] + y) * (int)block->length[0], y, z,
+                           (uint32_t)ceil(fmin(sqrt(rest), reach))};
 }
 
 /* Where few need their pairs, it is cheaper to list all of theirs than half of everyone's. */
@@ -154,8 +154,8 @@ static bool prepare_search(aff_neighbourhood *self, room *own) {
     aff_block_kernels_for(self->list->model->path)
         ->unpack(self->records.words, block->count, dimensions, planes);
 
-    const uint32_t reach = aff_block_reach(request->range, listing->skin);
-    const double pairs = aff_expected_pairs(dimensions, block->crowding, reach * (double)AFF_BLOCK_UNIT);
+    const double reach = (double)request->range + listing->skin;
+    const double pairs = aff_expected_pairs(dimensions, block->crowding, reach);
     self->is_kept =
         listing->skin > 0 && block->count + AFF_DUMMIES <= UINT16_MAX && pairs <= AFF_MOST_KEPT_PAIRS;
     aff_pair_search *search = &self->search;
@@ -163,14 +163,14 @@ static bool prepare_search(aff_neighbourhood *self, room *own) {
     search->records = self->records.words;
     memcpy((void *)search->positions, (const void *)planes, sizeof planes);
     search->is_wanted = find_readers(self, (bool *)(positions + 3 * stride));
-    search->reach = (float)reach + ROUNDING;
+    search->reach = (float)aff_block_reach(reach) + ROUNDING;
     search->dimensions = dimensions;
     search->is_full = listing->is_full || request->wants_full_rows || search->is_wanted;
     search->row_length =
         request->wants_full_rows || pairs * (1 + search->is_full) >= WORTH_ROWS ? AFF_LONG_ROW : 1;
     search->row_count = 0;
     add_near_row(search, 0, 0, reach);
-    const int depth = (int)block->depth, layers = dimensions == 3 ? depth : 0;
+    const int depth = (int)ceil(reach), layers = dimensions == 3 ? depth : 0;
     for (int z = -layers; z <= layers; z++)
         for (int y = -depth; y <= depth; y++)
             if (y || z)

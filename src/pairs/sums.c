@@ -102,11 +102,9 @@ static bool add_up_part(void *context, aff_pair_cursor *cursor) {
     workspace *work = open_workspace(job, cursor->worker);
     bool has_room = totals && work;
     const aff_pair_chunk *chunk = &cursor->chunk;
-    const uint32_t row_length = job->neighbourhood.pairs->row_length;
+    const size_t batch_rows = AFF_BATCH / job->neighbourhood.pairs->row_length;
     while (has_room && aff_pair_cursor_next(cursor))
-        for (size_t first = 0, row = 0; first<chunk->count; first += AFF_BATCH, row += row_length> 1
-                                            ? AFF_BATCH / AFF_LONG_ROW
-                                            : AFF_BATCH)
+        for (size_t first = 0, row = 0; first < chunk->count; first += AFF_BATCH, row += batch_rows)
             add_up_batch(job,
                          &(aff_pair_chunk){AFF_MIN(chunk->count - first, AFF_BATCH), chunk->others + first,
                                            chunk->owners + row},

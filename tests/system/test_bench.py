@@ -25,6 +25,8 @@ def test_the_suite_writes_medians_within_their_spread(tmp_path):
             2,
             "--lammps",
             "absent",
+            "--gromacs",
+            "absent",
             "--launcher",
             " ".join(LAUNCHER) + " {ranks}",
         ],
@@ -35,6 +37,8 @@ def test_the_suite_writes_medians_within_their_spread(tmp_path):
     assert {row["group"] for row in rows} == {
         "peers",
         "neighbours",
+        "pairs",
+        "pair_scaling",
         "formulas",
         "features",
         "scaling",

@@ -101,7 +101,7 @@ def test_sums_match_a_search_of_all(tmp_path, number):
         CONFIG.format(**case),
         ranks=1 + number % 3,
         threads=2,
-        env={"AFFLATE_SIMD": PATHS[-1 - number % 3]},
+        env={"AFFLATE_SIMD": PATHS[-1 - number % len(PATHS)]},
     )
     start, end = afflates(out, 0), afflates(out, 1)
     stayed = np.isin(start["id"], end["id"])
@@ -145,6 +145,17 @@ def test_a_sum_has_no_unit_and_no_ceiling(tmp_path, size):
     run_three(tmp_path, size)
     twice = 2 * np.float32(size)
     assert afflates(tmp_path / "out", 1)["kept"].tolist() == [0, twice, twice, twice, 0]
+
+
+def test_a_huge_term_costs_other_afflates_nothing_and_a_lattice_cancels_exactly(tmp_path):
+    rows = [(x / 2, y / 2) for x in range(16) for y in range(16)]
+    (tmp_path / "three.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in rows))
+    term = "if(other.position.x + other.position.y == 0, 1e30, 3e-9) * offset.x / distance^3"
+    kept = afflates(simulate(tmp_path, PAIR.format(term=term)), 1)["kept"]
+    beside_the_first = np.array([x in (0.5, 7.5) and y in (0, 0.5, 7.5) for x, y in rows])
+    assert (np.abs(kept[beside_the_first]) > 1e30).all() and not kept[~beside_the_first].any()
+    small = afflates(simulate(tmp_path, PAIR.format(term=f"abs({term})"), name="sizes"), 1)["kept"]
+    np.testing.assert_allclose(small[~beside_the_first], 3e-9 * (2 * 4 + 4 * 2**0.5), rtol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -212,6 +212,9 @@ SHAPES = {
                         population__few__max="512 512 200", population__few__heading="1 0 0"),
     "a clump and a stray": settings(population__few__count=5e5, population__few__shape="sphere",
                                     population__few__size=30, population__stray__count=1),
+    "a liquid, whose list takes the most": settings(
+        space__regions="16 16 16", population__few__count=2e5, population__few__speed=0.01, run__ticks=8,
+        neighbours__push="offset", rule__heading="heading - push"),
 }
 
 

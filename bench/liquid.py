@@ -1,0 +1,92 @@
+"""A melted Lennard-Jones crystal, as the same start for us, for LAMMPS and for GROMACS."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+from programs import LIQUID, Programs
+
+DENSITY, CUT_OFF, TEMPERATURE, MELTING_TICKS = 0.8442, 2.5, 1.44, 300
+
+# U = 50 exp(-2r) / r - 2 exp(-r^2 / 2), which no peer has built in.
+OWN_LAW = [
+    "neighbours.close=distance / sigma",
+    "neighbours.push=(2 * exp(-close^2 / 2) - 50 * exp(-2 * close) * (2 * close + 1) / close^3)"
+    " * offset / sigma",
+]
+
+
+@dataclass
+class Start:
+    folder: Path
+    cells: int
+
+    @property
+    def atoms(self) -> int:
+        return 4 * self.cells**3
+
+    @property
+    def edge(self) -> float:
+        return float((self.atoms / DENSITY) ** (1 / 3))
+
+    @property
+    def sigma(self) -> float:
+        """The diameter in regions."""
+        return self.edge // CUT_OFF / self.edge
+
+    @property
+    def settings(self) -> list[str]:
+        return [f"parameters.cells={self.cells}", f"population.atoms.file={self.folder / 'atoms.csv'}"]
+
+
+def _write_table(start: Start, places: NDArray[np.float64], velocities: NDArray[np.float64]) -> None:
+    np.savetxt(start.folder / "atoms.csv", np.hstack([places * start.sigma, velocities]), "%.9f", ",",
+               header="x,y,z,u_x,u_y,u_z", comments="")
+
+
+def _write_lammps(start: Start, places: NDArray[np.float64], velocities: NDArray[np.float64]) -> None:
+    ids = np.arange(1, start.atoms + 1)
+    box = "".join(f"0 {start.edge} {axis}lo {axis}hi\n" for axis in "xyz")
+    with (start.folder / "atoms.data").open("w") as file:
+        file.write(f"Liquid\n\n{start.atoms} atoms\n1 atom types\n{box}\nMasses\n\n1 1\n\nAtoms\n\n")
+        np.savetxt(file, np.column_stack([ids, places]), "%d 1 %.9f %.9f %.9f")
+        file.write("\nVelocities\n\n")
+        np.savetxt(file, np.column_stack([ids, velocities]), "%d %.9f %.9f %.9f")
+    r = np.linspace(0.2, CUT_OFF, 4000)
+    screened, well = 50 * np.exp(-2 * r) / r, 2 * np.exp(-r * r / 2)
+    energy, force = screened - well, screened * (2 + 1 / r) - well * r
+    np.savetxt(start.folder / "law.table", np.column_stack([np.arange(len(r)) + 1, r, energy, force]),
+               "%d %.12g %.12g %.12g", header=f"LAW\nN {len(r)} R {r[0]} {r[-1]}\n", comments="")
+
+
+def _write_gromacs(start: Start, places: NDArray[np.float64], velocities: NDArray[np.float64]) -> None:
+    with (start.folder / "atoms.g96").open("w") as file:
+        file.write("TITLE\nLiquid\nEND\n")
+        for title, rows in ("POSITIONRED", places), ("VELOCITYRED", velocities), ("BOX", [[start.edge] * 3]):
+            np.savetxt(file, rows, "%15.9f", "", header=title, footer="END", comments="")
+    sections = {"defaults": "1 2", "atomtypes": "LJ 1 0 A 1 1", "moleculetype": "LJ 0",
+                "atoms": "1 LJ 1 LJ LJ 1 0 1", "system": "Liquid", "molecules": f"LJ {start.atoms}"}
+    (start.folder / "atoms.top").write_text("".join(f"[ {name} ]\n{row}\n" for name, row in sections.items()))
+
+
+def make_start(programs: Programs, cells: int) -> Start:
+    """Of a face-centred crystal `cells` across, made once."""
+    start = Start(programs.scratch / f"liquid{cells}", cells)
+    if start.folder.exists():
+        return start
+    start.folder.mkdir()
+    sites = np.indices([2 * cells] * 3).reshape(3, -1).T
+    velocities = np.random.default_rng(1).normal(0, TEMPERATURE**0.5, (start.atoms, 3))
+    crystal = sites[sites.sum(1) % 2 == 0] * start.edge / (2 * cells)
+    _write_table(start, crystal, velocities - velocities.mean(0))
+    programs.run_into(start.folder / "melt", LIQUID, *start.settings, f"run.ticks={MELTING_TICKS}",
+                      "output.snapshot_every=last", "output.checkpoint_every=never")
+    with h5py.File(start.folder / "melt" / "snapshots" / f"snapshot_{MELTING_TICKS:06}.h5") as snapshot:
+        atoms = snapshot[f"data/{MELTING_TICKS}/particles/afflates"]
+        places, velocities = (np.column_stack([atoms[f"{name}/{axis}"] for axis in "xyz"]).astype(float)
+                              for name in ("position", "u"))
+    for write in _write_table, _write_lammps, _write_gromacs:
+        write(start, places / start.sigma, velocities)
+    return start
