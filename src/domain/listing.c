@@ -85,12 +85,10 @@ aff_status aff_domain_settle(aff_domain *domain, aff_error *error) {
 }
 
 bool aff_listing_can_hold(const aff_model *model) {
-    bool sees = false, needs_chains = model->has_births;
-    for (int pass = 0; pass < model->passes.count; pass++)
-        sees |= model->passes.at[pass].sees_neighbours;
+    bool needs_chains = model->has_births;
     for (int field = 0; field < model->field_count; field++)
         needs_chains |= model->fields[field].wanted != AFF_NOWHERE;
-    return sees && !needs_chains;
+    return aff_passes_see_neighbours(&model->passes) && !needs_chains;
 }
 
 aff_status aff_listing_begin(aff_domain *domain, bool moves, aff_error *error) {

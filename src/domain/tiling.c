@@ -104,6 +104,19 @@ double aff_tiling_bytes(const aff_model *model, const aff_grid *grid, aff_crowd 
            field_bytes(model, grid, crowd.afflates, occupied);
 }
 
+/* Over the ideal. A pair that spans two tiles is worked out in both, and the last tile to end is waited for.
+ */
+static double pair_cost(const aff_space *space, const aff_model *model, aff_crowd crowd, double workers,
+                        uint32_t size) {
+    const aff_grid grid = aff_grid_make(space, size);
+    double faces = 0, regions = 1;
+    for (int axis = 0; axis < grid.dimensions; axis++) {
+        faces += (double)grid.tiles[axis] / grid.regions[axis];
+        regions *= AFF_MIN(1U << grid.tile_bits[axis], grid.regions[axis]);
+    }
+    return (1 + 0.75 * model->pairs.range * faces) * (1 + 0.5 * (workers - 1) * regions / crowd.regions);
+}
+
 static uint32_t fastest_size(const aff_space *space, const aff_model *model, aff_crowd crowd, aff_crew crew) {
     uint32_t size = TILE_REGIONS;
     while (size > 1 && size * crowd.afflates > TILE_AFFLATES * crowd.regions)
@@ -113,6 +126,13 @@ static uint32_t fastest_size(const aff_space *space, const aff_model *model, aff
     const double busy =
         crew.uses_all_threads ? INFINITY : fmax(floor(work / THREAD_AFFLATES), (double)crew.ranks);
     const double workers = fmin((double)crew.workers, busy);
+    if (aff_passes_see_neighbours(&model->passes)) {
+        uint32_t best = size;
+        for (; size >= SMALLEST_TILE; size /= 2)
+            if (pair_cost(space, model, crowd, workers, size) < pair_cost(space, model, crowd, workers, best))
+                best = size;
+        return best;
+    }
     for (; workers > 1 && size > SMALLEST_TILE; size /= 2) {
         const aff_grid grid = aff_grid_make(space, size);
         const double tiles = tiles_under(&grid, crowd);

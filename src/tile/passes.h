@@ -39,4 +39,11 @@ static inline const aff_pass *aff_last_pass(const aff_passes *passes) {
     return &passes->at[passes->count - 1];
 }
 
+static inline bool aff_passes_see_neighbours(const aff_passes *passes) {
+    bool sees = false;
+    for (int pass = 0; pass < passes->count; pass++)
+        sees |= passes->at[pass].sees_neighbours;
+    return sees;
+}
+
 #endif
