@@ -5,8 +5,7 @@
 
 #include <math.h>
 
-/* A neighbour list's usual skin, as a share of its range, and the spare room of its buffers. */
-#define USUAL_SKIN 0.25
+/* The spare room of a neighbour list's buffers. */
 #define LIST_SLACK 1.25
 /* The batches in which a rank makes, sends and writes afflates. */
 #define RANK_BUFFER_BYTES 32e6
@@ -20,8 +19,8 @@ static double with_first_emissions(const aff_settings *settings, double count) {
 
 /* An afflate's place, its share of the ghosts, and its entries. A list that would be too long is not kept. */
 static double list_bytes(const aff_model *model, int dimensions, aff_crowd crowd) {
-    const double pairs =
-        aff_expected_pairs(dimensions, crowd.afflates / crowd.regions, model->pairs.range * (1 + USUAL_SKIN));
+    const double pairs = aff_expected_pairs(dimensions, crowd.afflates / crowd.regions,
+                                            model->pairs.range * (1 + AFF_USUAL_SKIN));
     if (model->pairs.count == 0 || !aff_listing_can_hold(model) || pairs > AFF_MOST_KEPT_PAIRS)
         return 0;
     return LIST_SLACK * (sizeof(uint32_t) + (dimensions == 3 ? 1 : 0.25) * sizeof(aff_ghost) +

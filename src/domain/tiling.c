@@ -2,6 +2,7 @@
 
 #include "core/extent.h"
 #include "domain/listing.h"
+#include "pairs/list.h"
 
 #include <math.h>
 #include <omp.h>
@@ -19,7 +20,8 @@ enum { THREAD_AFFLATES = 2000 };
 #define COLONY_DENSITY 10.0
 
 aff_crowd aff_crowd_everywhere(const aff_space *space, uint64_t afflates) {
-    return (aff_crowd){(double)afflates, (double)space->regions[0] * space->regions[1] * space->regions[2]};
+    return (aff_crowd){(double)afflates, (double)space->regions[0] * space->regions[1] * space->regions[2],
+                       0};
 }
 
 aff_crowd aff_crowd_of_shapes(const aff_settings *settings, uint64_t afflates) {
@@ -38,7 +40,21 @@ aff_crowd aff_crowd_of_shapes(const aff_settings *settings, uint64_t afflates) {
             volume *= fmin(bounds[axis].high - bounds[axis].low + tile_edge, settings->space.regions[axis]);
         regions += population->rate > 0 ? volume : fmin(volume, (double)population->count * TILE_REGIONS);
     }
-    return regions > 0 ? (aff_crowd){everywhere.afflates, fmin(regions, everywhere.regions)} : everywhere;
+    return regions > 0 ? (aff_crowd){everywhere.afflates, fmin(regions, everywhere.regions), 0} : everywhere;
+}
+
+static double regions_in_tile(const aff_grid *grid, double margin) {
+    double regions = 1;
+    for (int axis = 0; axis < grid->dimensions; axis++)
+        regions *= AFF_MIN(1U << grid->tile_bits[axis], grid->regions[axis]) + 2 * margin;
+    return regions;
+}
+
+static double peak_density(const aff_domain *domain) {
+    uint64_t most = 0;
+    AFF_FOR_AWAKE (i, domain)
+        most = AFF_MAX(most, domain->tiles[i].count);
+    return (double)aff_ranks_max(domain->ranks, most) / regions_in_tile(&domain->grid, 0);
 }
 
 aff_crowd aff_crowd_in(const aff_domain *domain) {
@@ -50,7 +66,8 @@ aff_crowd aff_crowd_in(const aff_domain *domain) {
     const double in_occupied = afflates / fmax((double)totals[1], 1);
     const double in_each = in_occupied > 1 ? in_occupied - 1 / in_occupied : 0;
     return (aff_crowd){afflates,
-                       in_each > 0 ? fmin(afflates / in_each * domain->grid.tile_regions, space) : space};
+                       in_each > 0 ? fmin(afflates / in_each * domain->grid.tile_regions, space) : space,
+                       peak_density(domain)};
 }
 
 aff_crew aff_crew_of(const aff_ranks *ranks) {
@@ -104,35 +121,52 @@ double aff_tiling_bytes(const aff_model *model, const aff_grid *grid, aff_crowd 
            field_bytes(model, grid, crowd.afflates, occupied);
 }
 
-/* Over the ideal. A pair that spans two tiles is worked out in both, and the last tile to end is waited for.
+static double highest_density(aff_crowd crowd) {
+    return fmax(crowd.peak_density, crowd.afflates / crowd.regions);
+}
+
+bool aff_tiling_outgrows_lists(const aff_model *model, const aff_grid *grid, aff_crowd crowd) {
+    const double density = highest_density(crowd), reach = model->pairs.range * (1 + AFF_USUAL_SKIN);
+    return aff_listing_can_hold(model) &&
+           aff_expected_pairs(grid->dimensions, density, reach) <= AFF_MOST_KEPT_PAIRS &&
+           density * regions_in_tile(grid, reach) > 0.9 * AFF_MOST_KEPT_PLACES;
+}
+
+/* Over the ideal. A pair that spans two tiles is worked out in both, and the others may wait for the fullest.
  */
-static double pair_cost(const aff_space *space, const aff_model *model, aff_crowd crowd, double workers,
-                        uint32_t size) {
-    const aff_grid grid = aff_grid_make(space, size);
-    double faces = 0, regions = 1;
-    for (int axis = 0; axis < grid.dimensions; axis++) {
-        faces += (double)grid.tiles[axis] / grid.regions[axis];
-        regions *= AFF_MIN(1U << grid.tile_bits[axis], grid.regions[axis]);
+static double pair_cost(const aff_model *model, const aff_grid *grid, aff_crowd crowd, double workers) {
+    double faces = 0;
+    for (int axis = 0; axis < grid->dimensions; axis++)
+        faces += (double)grid->tiles[axis] / grid->regions[axis];
+    const double fullest = regions_in_tile(grid, 0) * highest_density(crowd) / fmax(crowd.afflates, 1);
+    return (1 + 0.75 * model->pairs.range * faces) * (1 + 0.5 * (workers - 1) * fullest);
+}
+
+/* Pairs are taken in the order of the regions, so their tile need not fit in a cache. */
+static uint32_t size_for_pairs(const aff_space *space, const aff_model *model, aff_crowd crowd,
+                               double workers) {
+    aff_grid best = aff_grid_make(space, 1);
+    for (uint32_t size = 2; size <= TILE_REGIONS; size *= 2) {
+        const aff_grid grid = aff_grid_make(space, size);
+        if (regions_in_tile(&grid, 0) * crowd.afflates <= AFF_MOST_KEPT_PLACES * crowd.regions &&
+            !aff_tiling_outgrows_lists(model, &grid, crowd) &&
+            pair_cost(model, &grid, crowd, workers) < pair_cost(model, &best, crowd, workers))
+            best = grid;
     }
-    return (1 + 0.75 * model->pairs.range * faces) * (1 + 0.5 * (workers - 1) * regions / crowd.regions);
+    return best.tile_regions;
 }
 
 static uint32_t fastest_size(const aff_space *space, const aff_model *model, aff_crowd crowd, aff_crew crew) {
-    uint32_t size = TILE_REGIONS;
-    while (size > 1 && size * crowd.afflates > TILE_AFFLATES * crowd.regions)
-        size /= 2;
     /* Ten regions of an evolving field cost about as much as an afflate. */
     const double work = crowd.afflates + (model->evolves ? crowd.regions / 10 : 0);
     const double busy =
         crew.uses_all_threads ? INFINITY : fmax(floor(work / THREAD_AFFLATES), (double)crew.ranks);
     const double workers = fmin((double)crew.workers, busy);
-    if (aff_passes_see_neighbours(&model->passes)) {
-        uint32_t best = size;
-        for (; size >= SMALLEST_TILE; size /= 2)
-            if (pair_cost(space, model, crowd, workers, size) < pair_cost(space, model, crowd, workers, best))
-                best = size;
-        return best;
-    }
+    if (aff_passes_see_neighbours(&model->passes))
+        return size_for_pairs(space, model, crowd, workers);
+    uint32_t size = TILE_REGIONS;
+    while (size > 1 && size * crowd.afflates > TILE_AFFLATES * crowd.regions)
+        size /= 2;
     for (; workers > 1 && size > SMALLEST_TILE; size /= 2) {
         const aff_grid grid = aff_grid_make(space, size);
         const double tiles = tiles_under(&grid, crowd);

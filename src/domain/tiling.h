@@ -7,6 +7,7 @@
 /** Some afflates, taken to be spread evenly over some of the regions. */
 typedef struct aff_crowd {
     double afflates, regions;
+    double peak_density; /* of the fullest tile; 0 if that is not known */
 } aff_crowd;
 
 aff_crowd aff_crowd_everywhere(const aff_space *space, uint64_t afflates);
@@ -28,6 +29,9 @@ aff_crew aff_crew_of(const aff_ranks *ranks);
 
 /** The bytes of all tiles, but for what each afflate takes. */
 double aff_tiling_bytes(const aff_model *model, const aff_grid *grid, aff_crowd crowd);
+
+/** Whether the fullest tile and its ghosts are too many for a neighbour list that lasts. */
+bool aff_tiling_outgrows_lists(const aff_model *model, const aff_grid *grid, aff_crowd crowd);
 
 /** Whether the run may cut new tiles as it goes. */
 bool aff_tiling_can_change(const aff_settings *settings, const aff_model *model);

@@ -156,8 +156,7 @@ static bool prepare_search(aff_neighbourhood *self, room *own) {
 
     const double reach = (double)request->range + listing->skin;
     const double pairs = aff_expected_pairs(dimensions, block->crowding, reach);
-    self->is_kept =
-        listing->skin > 0 && block->count + AFF_DUMMIES <= UINT16_MAX && pairs <= AFF_MOST_KEPT_PAIRS;
+    self->is_kept = listing->skin > 0 && block->count <= AFF_MOST_KEPT_PLACES && pairs <= AFF_MOST_KEPT_PAIRS;
     aff_pair_search *search = &self->search;
     search->block = block;
     search->records = self->records.words;

@@ -9,6 +9,12 @@
 /* Past this many pairs an afflate, a search costs little beside their terms, and no list is kept. */
 enum { AFF_MOST_KEPT_PAIRS = 512 };
 
+/* Nor is one if a tile and its ghosts have more than this, since an entry has 16 bits. */
+enum { AFF_MOST_KEPT_PLACES = UINT16_MAX - AFF_DUMMIES };
+
+/** For estimates, as a share of the range. */
+#define AFF_USUAL_SKIN 0.25
+
 typedef struct aff_pair_list aff_pair_list;
 
 typedef struct aff_list_request {
@@ -58,6 +64,15 @@ typedef struct aff_pair_cursor {
 
 /** Sets cursor->chunk to the next, or returns false. */
 bool aff_pair_cursor_next(aff_pair_cursor *cursor);
+
+/** Fetches the part of the next kept chunk that matches `count` entries of this one, from `first`. */
+static inline void aff_pair_cursor_foresee(const aff_pair_cursor *cursor, size_t first, size_t count) {
+    const aff_kept_list *list = cursor->neighbourhood->pairs;
+    const size_t size = list->row_length > 1 ? 3 : 4;
+    for (size_t byte = first * size; cursor->next < cursor->end && byte < (first + count) * size;
+         byte += AFF_CACHE_LINE)
+        __builtin_prefetch(list->chunks.bytes + cursor->next + byte, 0, 2);
+}
 
 /** False when memory is short. Other workers may be running other cursors. */
 typedef bool aff_pair_work(void *context, aff_pair_cursor *cursor);

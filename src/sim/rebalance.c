@@ -14,9 +14,11 @@ enum { MOST_CUTS = 3 };
 static bool wants_other_tiles(const aff_sim *sim, aff_grid *grid) {
     if (!aff_tiling_can_change(sim->settings, &sim->model) || sim->counters.afflates == 0)
         return false;
-    *grid = aff_tiling_choose(sim->settings, &sim->model, aff_crowd_in(sim->domain), sim->crew);
+    const aff_crowd crowd = aff_crowd_in(sim->domain);
+    *grid = aff_tiling_choose(sim->settings, &sim->model, crowd, sim->crew);
     const uint32_t now = sim->domain->grid.tile_regions;
-    return grid->tile_regions >= WORTH_CUTTING * now || now >= WORTH_CUTTING * grid->tile_regions;
+    return grid->tile_regions >= WORTH_CUTTING * now || now >= WORTH_CUTTING * grid->tile_regions ||
+           (now > grid->tile_regions && aff_tiling_outgrows_lists(&sim->model, &sim->domain->grid, crowd));
 }
 
 aff_status aff_sim_rebalance(aff_sim *sim, aff_error *error) {

@@ -118,7 +118,23 @@ static void ranks_with_no_tile_or_no_afflate(void) {
           "population.a.centre=1 1");
 }
 
-CU_TestInfo tests[] = {TEST(steady_drift),
+/* At the mean density, the largest tiles would suit. */
+static void a_drop_in_a_gas_gets_tiles_whose_lists_last(void) {
+    static const char drop[] = "[space]\nregions = 64 64 64\n[run]\nticks = 9\n"
+                               "[population.gas]\ncount = 5000\nspeed = 0\n"
+                               "[population.drop]\ncount = 70000\nspeed = 0\nmin = 0 0 0\nmax = 16 16 16\n"
+                               "[neighbours]\nwithin = 0.2\npull = offset\n[rule]\nheading = pull\n";
+    setenv("AFFLATE_SKIN", "0.1", 1);
+    aff_trial trial;
+    CU_ASSERT_FATAL(trial_start(&trial, drop, NULL));
+    for (int tick = 0; tick < 2; tick++)
+        CU_ASSERT_FATAL(trial_tick(&trial) == AFF_OK);
+    CU_ASSERT_EQUAL(trial.sim->domain->listing.number, 1);
+    trial_end(&trial);
+}
+
+CU_TestInfo tests[] = {TEST(a_drop_in_a_gas_gets_tiles_whose_lists_last),
+                       TEST(steady_drift),
                        TEST(sudden_jumpers),
                        TEST(emitters),
                        TEST(births_and_deaths),

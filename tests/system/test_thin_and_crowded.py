@@ -108,13 +108,13 @@ def test_tiles_grow_as_a_clump_spreads_and_no_result_changes(tmp_path, ranks, al
 
 def test_a_resumed_clump_gets_tiles_that_suit_it(tmp_path):
     jobs.run(tmp_path, *settings(run__ticks=1), config=BURST)
-    jobs.run(tmp_path, "--resume", *settings(run__ticks=2), config=BURST)
+    jobs.run(tmp_path, "--resume", *settings(run__ticks=2), config=BURST, threads=2)
     assert summary(tmp_path / "out")["tile_regions"] <= 256
 
 
 def test_a_clump_that_bursts_does_not_wait_for_the_next_balancing(tmp_path):
     config = BURST.replace("balance_every = 10", "balance_every = 1000")
-    start, end = (simulate(tmp_path, config, f"--set=run.ticks={n}", name=str(n)) for n in (0, 60))
+    start, end = (simulate(tmp_path, config, f"--set=run.ticks={n}", name=str(n), threads=2) for n in (0, 60))
     assert summary(end)["tile_regions"] >= 4 * summary(start)["tile_regions"]
 
 
