@@ -6,7 +6,6 @@
 /* A distance is from 2^-24 to 4 regions, so these powers of it, times these constants, are normal floats. */
 enum { LARGEST_POWER = 4, LARGEST_PRODUCT_POWER = 8, NO_AXIS = -1 };
 #define LARGEST_CONSTANT 0x1p30
-#define LARGEST_NUMERATOR 0x1p10
 
 /* A value as constant * rest * distance^power * offset[axis]. */
 typedef struct form {
@@ -17,18 +16,12 @@ typedef struct form {
     aff_node_index node; /* its value; 0 until a regrouped one is needed */
 } form;
 
-/* A numerator over the distance, or over its square. */
-typedef struct reciprocal {
-    aff_node_index node;
-    double numerator;
-} reciprocal;
-
 typedef struct rewriter {
     aff_dag *dag;
     aff_node_index start;
     form *forms;
     int dimensions;
-    reciprocal reciprocals[2];
+
 } rewriter;
 
 static bool is_within(double value, double largest) {
@@ -66,8 +59,8 @@ static aff_node_index input(const rewriter *self, aff_quantity quantity, int ind
     return aff_dag_input(self->dag, (aff_program_input){quantity, index, false});
 }
 
-static aff_node_index distance(const rewriter *self) {
-    return AFF_APPLY(self->dag, AFF_OP_SQRT, input(self, AFF_QUANTITY_SQUARE, 0));
+static aff_node_index measure(const rewriter *self, aff_measure which) {
+    return input(self, AFF_QUANTITY_DISTANCE, (int)which);
 }
 
 static aff_node_index raised(const rewriter *self, aff_node_index base, int exponent) {
@@ -77,31 +70,23 @@ static aff_node_index raised(const rewriter *self, aff_node_index base, int expo
     return product;
 }
 
-/* The first use of a reciprocal gives it its constant, which saves a product. */
-static aff_node_index inverse_power(rewriter *self, int power, double *constant) {
-    const bool is_even = power % 2 == 0;
-    const int exponent = is_even ? power / 2 : power;
-    reciprocal *shared = &self->reciprocals[is_even];
-    if (!shared->node) {
-        shared->numerator = exponent == 1 && is_within(*constant, LARGEST_NUMERATOR) ? *constant : 1;
-        shared->node = AFF_APPLY(self->dag, AFF_OP_DIVIDE, number(self, shared->numerator),
-                                 is_even ? input(self, AFF_QUANTITY_SQUARE, 0) : distance(self));
-    }
-    for (int i = 0; i < exponent; i++)
-        *constant /= shared->numerator;
-    return raised(self, shared->node, exponent);
+static aff_node_index power_of_distance(const rewriter *self, int power) {
+    if (power % 2 == 0)
+        return power
+                   ? raised(self, measure(self, power < 0 ? AFF_INVERSE_SQUARE : AFF_SQUARE), abs(power) / 2)
+                   : 0;
+    if (power < 0)
+        return raised(self, measure(self, AFF_INVERSE), -power);
+    return times(self, power > 1 ? measure(self, AFF_SQUARE) : 0, measure(self, AFF_DISTANCE));
 }
 
 /* All but the offset. */
-static aff_node_index factor_of(rewriter *self, form value) {
-    const aff_node_index length =
-        value.power < 0 ? inverse_power(self, -value.power, &value.constant)
-                        : times(self, raised(self, input(self, AFF_QUANTITY_SQUARE, 0), value.power / 2),
-                                value.power % 2 ? distance(self) : 0);
-    return times(self, times(self, value.rest, length), number(self, value.constant));
+static aff_node_index factor_of(const rewriter *self, form value) {
+    return times(self, times(self, value.rest, power_of_distance(self, value.power)),
+                 number(self, value.constant));
 }
 
-static aff_node_index value_of(rewriter *self, form value) {
+static aff_node_index value_of(const rewriter *self, form value) {
     if (value.node)
         return value.node;
     return times(self, factor_of(self, value),
@@ -136,7 +121,7 @@ static bool divide(const rewriter *self, form a, form b, form *quotient) {
 }
 
 /* A large power is taken of the whole base, since that of the distance alone might overflow. */
-static bool take_power(rewriter *self, form base, int exponent, form *result) {
+static bool take_power(const rewriter *self, form base, int exponent, form *result) {
     const bool is_of_distance = base.power && base.axis == NO_AXIS;
     if (is_of_distance && exponent < 0 && !base.rest) {
         base = regrouped(1 / base.constant, 0, -base.power, NO_AXIS);
@@ -166,7 +151,7 @@ static bool take_power(rewriter *self, form base, int exponent, form *result) {
 }
 
 /* A sum or a choice of two multiples of the offset is a multiple of it. */
-static bool combine_factors(rewriter *self, aff_operation operation, const form *in, form *result) {
+static bool combine_factors(const rewriter *self, aff_operation operation, const form *in, form *result) {
     const int first = operation == AFF_OP_CHOOSE, axis = AFF_MAX(in[first].axis, in[first + 1].axis);
     aff_node_index operands[AFF_MOST_OPERANDS] = {0};
     for (int i = first; i < first + 2; i++)
@@ -178,12 +163,12 @@ static bool combine_factors(rewriter *self, aff_operation operation, const form 
     return true;
 }
 
-static bool take_unit(rewriter *self, const form *in, form *results) {
+static bool take_unit(const rewriter *self, const form *in, form *results) {
     for (int axis = 0; axis < self->dimensions; axis++)
         if (!is_offset(self, in) || !is_zero(self, in[self->dimensions + axis]))
             return false;
-    const aff_node_index zero = number(self, 0), is_apart = AFF_APPLY(self->dag, AFF_OP_LESS, zero,
-                                                                      input(self, AFF_QUANTITY_SQUARE, 0));
+    const aff_node_index zero = number(self, 0),
+                         is_apart = AFF_APPLY(self->dag, AFF_OP_LESS, zero, measure(self, AFF_SQUARE));
     const aff_node_index factor =
         AFF_APPLY(self->dag, AFF_OP_CHOOSE, is_apart, factor_of(self, regrouped(1, 0, -1, NO_AXIS)), zero);
     for (int axis = 0; axis < self->dimensions; axis++)
@@ -191,7 +176,7 @@ static bool take_unit(rewriter *self, const form *in, form *results) {
     return true;
 }
 
-static bool regroup(rewriter *self, const aff_dag_node *node, const form *in, form *results) {
+static bool regroup(const rewriter *self, const aff_dag_node *node, const form *in, form *results) {
     switch (node->operation) {
     case AFF_OP_NEGATE:
         return multiply(self, in[0], regrouped(-1, 0, 0, NO_AXIS), results);
@@ -224,7 +209,7 @@ static form read_input(const rewriter *self, aff_program_input read) {
                                                   : plain(aff_dag_input(self->dag, read));
 }
 
-static void rewrite(rewriter *self, aff_node_index index) {
+static void rewrite(const rewriter *self, aff_node_index index) {
     const aff_dag_node node = *aff_dag_at(self->dag, index);
     const aff_operation_shape shape = aff_operation_shapes[node.operation];
     form *results = &self->forms[index - self->start], in[AFF_MOST_OPERANDS] = {{0}};
@@ -253,7 +238,7 @@ static void rewrite(rewriter *self, aff_node_index index) {
                               : plain(as_written + k);
 }
 
-static void finish(rewriter *self, aff_pair_term *term) {
+static void finish(const rewriter *self, aff_pair_term *term) {
     aff_node_index *nodes = term->nodes[0];
     const form first = form_of(self, nodes[0]);
     bool scales_offset = term->shape.width == self->dimensions;

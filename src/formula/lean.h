@@ -1,7 +1,8 @@
 /*
  * The lean form of a pair's terms. Products are regrouped round the distance and the offset: even powers come
- * from the square with no root, reciprocals are shared, constants are multiplied once, and a number times the
- * offset stays one number. What reads neither is left as it was written, but for small whole powers.
+ * from the square with no root, quotients by them become products, constants are multiplied once, and a
+ * number times the offset stays one number. What reads neither is left as it was written, but for small whole
+ * powers.
  */
 #ifndef AFF_FORMULA_LEAN_H
 #define AFF_FORMULA_LEAN_H

@@ -25,8 +25,7 @@ typedef enum aff_quantity {
     AFF_QUANTITY_POPULATION, /* its number */
     AFF_QUANTITY_ATTRIBUTE,  /* indexed by attribute number */
     AFF_QUANTITY_OFFSET,
-    AFF_QUANTITY_DISTANCE, /* never an input of a program, which reads its square */
-    AFF_QUANTITY_SQUARE,
+    AFF_QUANTITY_DISTANCE, /* indexed by aff_measure */
     AFF_QUANTITY_STEP,
     AFF_QUANTITY_MOVE, /* an input only of a child's second program */
     AFF_QUANTITY_DENSITY,
@@ -46,6 +45,16 @@ typedef enum aff_quantity {
     AFF_QUANTITY_TRACK, /* indexed by aff_track_reading */
     AFF_QUANTITIES
 } aff_quantity;
+
+/** The forms in which a program reads a pair's distance. They come with the pair, since a root or a quotient
+ * costs nothing while the processor waits for its records. */
+typedef enum aff_measure {
+    AFF_DISTANCE,
+    AFF_SQUARE,
+    AFF_INVERSE,
+    AFF_INVERSE_SQUARE,
+    AFF_MEASURES
+} aff_measure;
 
 /** Of a rider's section. The formulas' section_keys follow in order, each NaN where a section lacks it. */
 enum aff_track_reading { AFF_TRACK_RIDERS, AFF_TRACK_LENGTH, AFF_TRACK_FIRST_KEY };

@@ -37,7 +37,7 @@ static void work_out(const void *context, aff_pair_batch *pairs, aff_pair_terms 
         const aff_program_input input = program->inputs[i];
         aff_lanes *values = self->words[i] >= 0 ? &pairs->words[input.is_other][self->words[i]]
                             : input.quantity == AFF_QUANTITY_OFFSET ? &pairs->offset[input.index]
-                                                                    : &pairs->square;
+                                                                    : &pairs->measures[input.index];
         if (input.quantity == AFF_QUANTITY_POSITION)
             locate(pairs->neighbourhood, input.index, pairs->count, values->at);
         lanes[aff_formula_lane(self->state, input)] = values->at;
@@ -60,6 +60,7 @@ static void note_inputs(formula_law *self, aff_pair_sums *sums) {
         const aff_program_input input = formulas->pairs->inputs[i];
         const int column = aff_formula_column(self->state, input.quantity, input.index);
         sums->reads_positions |= aff_is_position(column);
+        sums->wanted_measures |= input.quantity == AFF_QUANTITY_DISTANCE ? 1U << input.index : 0;
         self->words[i] = aff_is_position(column) ? input.index : -1;
         if (column < 0 || aff_is_position(column))
             continue;

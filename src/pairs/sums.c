@@ -42,6 +42,7 @@ static workspace *open_workspace(const tile_job *job, int worker) {
         work->pairs.neighbourhood = &job->neighbourhood;
         work->pairs.worker = worker;
         work->pairs.limit = job->stage->square_limit;
+        work->pairs.wanted_measures = job->stage->given.wanted_measures;
         work->pairs.words[0] = work->words;
         work->pairs.words[1] = work->words + words;
     }
@@ -104,11 +105,12 @@ static bool add_up_part(void *context, aff_pair_cursor *cursor) {
     const aff_pair_chunk *chunk = &cursor->chunk;
     const size_t batch_rows = AFF_BATCH / job->neighbourhood.pairs->row_length;
     while (has_room && aff_pair_cursor_next(cursor))
-        for (size_t first = 0, row = 0; first < chunk->count; first += AFF_BATCH, row += batch_rows)
-            add_up_batch(job,
-                         &(aff_pair_chunk){AFF_MIN(chunk->count - first, AFF_BATCH), chunk->others + first,
-                                           chunk->owners + row},
-                         work, totals);
+        for (size_t first = 0, row = 0; first < chunk->count; first += AFF_BATCH, row += batch_rows) {
+            const aff_pair_chunk batch = {AFF_MIN(chunk->count - first, AFF_BATCH), chunk->others + first,
+                                          chunk->owners + row};
+            aff_pair_cursor_foresee(cursor, first, batch.count);
+            add_up_batch(job, &batch, work, totals);
+        }
     if (has_room && is_helping)
 #pragma omp critical(aff_pair_sums)
         has_room = hand_in(job, totals);

@@ -10,7 +10,9 @@
 /** Some pairs, side by side. `count` is a multiple of AFF_TILE_PADDING, and those out of range count for
  * nothing. */
 typedef struct aff_pair_batch {
-    aff_lanes offset[3], square; /* in regions: from the owner to the other, and the distance's square */
+    aff_lanes offset[3];              /* in regions, from the owner to the other */
+    aff_lanes measures[AFF_MEASURES]; /* the square, and those that the law wants */
+    unsigned wanted_measures;
     size_t count;
     float limit; /* a pair is in range if its square is below it. No square is above it, so that a law meets
                     no value that is slow to work with */
@@ -40,6 +42,7 @@ typedef struct aff_pair_sums {
     aff_list_request
         list; /* its readers have a bit for each sum, and only a sum that is read can be at fault */
     bool reads_positions;
+    unsigned wanted_measures; /* a bit for each aff_measure */
     aff_pair_sum sums[AFF_FORMULA_MAX_SUMS];
     int sum_count;
     aff_pair_law *law;

@@ -4,6 +4,9 @@
 
 #include "simd/lists.h"
 
+/* Roots and quotients are taken of squares that are long since ready, so that they hold up nothing else. */
+enum { LAG = 2 * LANES };
+
 /* For the vector of pairs from `first`. */
 SIMD_INLINE void load_owners(const float *records, const uint32_t *owners, size_t first, bool has_rows,
                              vfloat four[4]) {
@@ -17,13 +20,28 @@ SIMD_INLINE void load_owners(const float *records, const uint32_t *owners, size_
         four[word] = simd_two_rows(early + word, late + word);
 }
 
+SIMD_INLINE void store_measures(aff_pair_batch *pairs, size_t first, unsigned wanted) {
+    const vfloat square = simd_load(pairs->measures[AFF_SQUARE].at + first);
+    if (wanted & 1U << AFF_INVERSE_SQUARE)
+        simd_store(pairs->measures[AFF_INVERSE_SQUARE].at + first, 1 / square);
+    if (!(wanted & (1U << AFF_DISTANCE | 1U << AFF_INVERSE)))
+        return;
+    const vfloat distance = simd_sqrt(square);
+    simd_store(pairs->measures[AFF_DISTANCE].at + first, distance);
+    if (wanted & 1U << AFF_INVERSE)
+        simd_store(pairs->measures[AFF_INVERSE].at + first, 1 / distance);
+}
+
 /* The first array of records, which has the positions. */
 SIMD_INLINE void measure(const uint32_t *owners, const uint32_t *others, aff_pair_batch *pairs, bool has_rows,
                          int dimensions, bool has_words) {
     const float *records = (const float *)pairs->neighbourhood->records.words;
     const vfloat limit = simd_all(pairs->limit);
+    const unsigned wanted = pairs->wanted_measures;
     aff_lanes *const own_words = pairs->words[0], *const other_words = pairs->words[1];
     for (size_t i = 0, count = pairs->count; i < count; i += LANES) {
+        if (i >= LAG)
+            store_measures(pairs, i - LAG, wanted);
         vfloat own[4], other[4], offset[3];
         load_owners(records, owners, i, has_rows, own);
         simd_load_fours(records, 1, others + i, other);
@@ -31,12 +49,14 @@ SIMD_INLINE void measure(const uint32_t *owners, const uint32_t *others, aff_pai
             offset[axis] = simd_to_float((vint)((vuint)other[axis] - (vuint)own[axis])) * AFF_BLOCK_UNIT;
             simd_store(pairs->offset[axis].at + i, offset[axis]);
         }
-        simd_store(pairs->square.at + i, simd_min(simd_square(offset, dimensions), limit));
+        simd_store(pairs->measures[AFF_SQUARE].at + i, simd_min(simd_square(offset, dimensions), limit));
         for (int word = dimensions; has_words && word < AFF_RECORD_WORDS; word++) {
             simd_store(own_words[word].at + i, own[word]);
             simd_store(other_words[word].at + i, other[word]);
         }
     }
+    for (size_t i = pairs->count - AFF_MIN(pairs->count, LAG); i < pairs->count; i += LANES)
+        store_measures(pairs, i, wanted);
 }
 
 SIMD_INLINE void copy_words(const uint32_t *owners, const uint32_t *others, aff_pair_batch *pairs,
@@ -83,7 +103,7 @@ SIMD_INLINE void size_as(const aff_pair_batch *pairs, const float *const terms[3
     const float limit = pairs->limit;
     const float *const from[3] = {terms[0], terms[1], terms[2]};
     for (size_t i = 0, count = pairs->count; i < count; i += LANES) {
-        const vint is_near = simd_load(pairs->square.at + i) < limit;
+        const vint is_near = simd_load(pairs->measures[AFF_SQUARE].at + i) < limit;
         vfloat parts[4] = {{0}}, mixed[4];
         for (int axis = 0; axis < width; axis++) {
             parts[axis] = (vfloat)((vint)simd_load(from[scales_offset ? 0 : axis] + i) & is_near);

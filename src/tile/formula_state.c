@@ -21,7 +21,7 @@ static const struct lane_row {
     [AFF_QUANTITY_POPULATION] = OF_EITHER("population", 1),
     [AFF_QUANTITY_ATTRIBUTE] = OF_EITHER("attribute", AFF_FORMULA_MAX_ATTRIBUTES),
     [AFF_QUANTITY_OFFSET] = {"offset", 3, NULL},
-    [AFF_QUANTITY_SQUARE] = {"square", 1, NULL},
+    [AFF_QUANTITY_DISTANCE] = {"distance", AFF_MEASURES, NULL},
     [AFF_QUANTITY_STEP] = {"step", 1, NULL},
     [AFF_QUANTITY_MOVE] = {"move", 3, NULL},
     [AFF_QUANTITY_DENSITY] = {"density", 1, NULL},
