@@ -53,6 +53,9 @@ static uint64_t find_unfetched(const aff_model *model, const aff_pass *pass) {
 /* Leavers are read whole, so once they are common nearly every line of every column is wanted. */
 static void foresee_next_batch(const aff_batch *batch, uint64_t unfetched, size_t leavers,
                                aff_lookahead *ahead) {
+    aff_lookahead_clear(ahead);
+    if (!unfetched)
+        return;
     const aff_layout *layout = batch->tile->layout;
     for (int column = 0; batch->first > 0 && column < layout->count; column++) {
         const size_t size = aff_type_size(layout->columns[column].type);
@@ -61,7 +64,8 @@ static void foresee_next_batch(const aff_batch *batch, uint64_t unfetched, size_
                 ahead, (char *)aff_tile_column(batch->tile, column) + (batch->first - AFF_BATCH) * size,
                 AFF_BATCH * size);
     }
-    aff_lookahead_add(ahead, batch->upcoming, (size_t)batch->count * AFF_UPCOMING_BYTES);
+    if (!batch->listing->holds)
+        aff_lookahead_add(ahead, batch->upcoming, (size_t)batch->count * AFF_UPCOMING_BYTES);
 }
 
 void aff_motion_open_batch(const aff_model *model, aff_batch *batch) {
@@ -92,6 +96,11 @@ aff_status aff_motion_move(const aff_model *model, aff_mover *mover, aff_batch *
     for (aff_slot end = batch->tile->count; end > 0; end = batch->first) {
         batch->first = (end - 1) / AFF_BATCH * AFF_BATCH;
         aff_motion_open_batch(model, batch);
+        /* Held afflates are not relinked, so they have no such loop to spread the fetches over. */
+        if (batch->listing->holds) {
+            foresee_next_batch(batch, unfetched, 0, &mover->next_batch);
+            aff_lookahead_fetch(&mover->next_batch, mover->next_batch.count);
+        }
         aff_motion_apply(model, AFF_TO_SENSE, AFF_TO_UPDATE, mover, batch);
         aff_motion_apply(model, AFF_TO_AIM, AFF_TO_GUIDE, mover, batch);
         if (batch->listing->holds) {
@@ -99,9 +108,7 @@ aff_status aff_motion_move(const aff_model *model, aff_mover *mover, aff_batch *
             continue;
         }
         aff_step_kernels_for(model->path)->relocate(batch, &movers, &leavers);
-        aff_lookahead_clear(&mover->next_batch);
-        if (unfetched)
-            foresee_next_batch(batch, unfetched, leavers.count, &mover->next_batch);
+        foresee_next_batch(batch, unfetched, leavers.count, &mover->next_batch);
         aff_relink_movers(batch, &movers, &mover->next_batch);
         if (!aff_relink_leavers(batch, &leavers, &mover->leavers))
             return aff_out_of_memory(error, "migrants");
