@@ -99,3 +99,49 @@ double aff_extent_volume(const aff_space *space, const aff_population *populatio
         return dimensions == 2 ? M_PI * square : 4 * M_PI / 3 * square * radius;
     return dimensions == 2 ? disc_area(square, bounds, 1 << 16) : ball_volume(square, bounds);
 }
+
+static bool find_core(const aff_space *space, const aff_population *population, aff_range span[3]) {
+    /* A box of this half-width has as many close pairs as the round shape. */
+    aff_population core = *population;
+    core.size *= core.shape == AFF_GAUSSIAN  ? sqrt(M_PI) / AFF_GAUSSIAN_REACH
+                 : dimensions_of(space) == 2 ? sqrt(M_PI / 4)
+                                             : cbrt(M_PI / 6);
+    if (!aff_extent_bounds(space, &core, span) && !aff_extent_bounds(space, population, span))
+        return false;
+    for (int axis = 0; axis < 3; axis++) {
+        const double low = floor(span[axis].low), width = fmax(ceil(span[axis].high) - low, 1);
+        const double regions = space->regions[axis];
+        span[axis] = width >= regions ? (aff_range){0, regions} : (aff_range){low, low + width};
+    }
+    return true;
+}
+
+void aff_extent_cores(const aff_settings *settings, aff_cores *cores) {
+    cores->count = settings->population_count;
+    for (size_t i = 0; i < cores->count; i++) {
+        const aff_population *population = &settings->populations[i];
+        const bool has_core = !settings->start && !aff_population_rides(population) &&
+                              find_core(&settings->space, population, cores->spans[i]);
+        cores->counts[i] = has_core ? (double)population->count : 0;
+    }
+}
+
+/* The share of those in `other` that one in `own` meets, as far as one axis decides. */
+static double share_met(aff_range own, aff_range other, double reach) {
+    double regions = 0;
+    for (int shift = -1; shift <= 1; shift++)
+        regions += (shift ? reach : 1) *
+                   fmax(fmin(own.high + shift, other.high) - fmax(own.low + shift, other.low), 0);
+    return regions / ((own.high - own.low) * (other.high - other.low));
+}
+
+double aff_cores_met(const aff_cores *cores, size_t own, double reach) {
+    double met = 0;
+    for (size_t other = 0; cores->counts[own] > 0 && other < cores->count; other++) {
+        double near = cores->counts[other];
+        for (int axis = 0; near > 0 && axis < 3; axis++)
+            near *= share_met(cores->spans[own][axis], cores->spans[other][axis], reach);
+        met += near;
+    }
+    return met;
+}

@@ -13,4 +13,17 @@ bool aff_extent_bounds(const aff_space *space, const aff_population *population,
 /** The volume of that part of a box or a sphere, or its area in 2-D. The same bits on every machine. */
 double aff_extent_volume(const aff_space *space, const aff_population *population);
 
+/** Each population at the start, as an even box of whole regions. */
+typedef struct aff_cores {
+    size_t count;
+    double counts[AFF_MAX_POPULATIONS]; /* 0 where no shape says where they are */
+    aff_range spans[AFF_MAX_POPULATIONS][3];
+} aff_cores;
+
+void aff_extent_cores(const aff_settings *settings, aff_cores *cores);
+
+/** How many afflates one of population `own` has in its region, and in a share `reach` of each adjacent one.
+ */
+double aff_cores_met(const aff_cores *cores, size_t own, double reach);
+
 #endif

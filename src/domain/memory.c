@@ -17,12 +17,15 @@ static double with_first_emissions(const aff_settings *settings, double count) {
     return count;
 }
 
-/* An afflate's place, its share of the ghosts, and its entries. A list that would be too long is not kept. */
+/* An afflate's place, its share of the ghosts, and its entries. A list that would be too long is not kept,
+ * but a clump's thinner parts still keep theirs. */
 static double list_bytes(const aff_model *model, int dimensions, aff_crowd crowd) {
-    const double pairs = aff_expected_pairs(dimensions, crowd.afflates / crowd.regions,
-                                            model->pairs.range * (1 + AFF_USUAL_SKIN));
-    if (model->pairs.count == 0 || !aff_listing_can_hold(model) || pairs > AFF_MOST_KEPT_PAIRS)
+    const double reach = model->pairs.range * (1 + AFF_USUAL_SKIN);
+    const double even = aff_expected_pairs(dimensions, crowd.afflates / crowd.regions, reach);
+    if (model->pairs.count == 0 || !aff_listing_can_hold(model) || even > AFF_MOST_KEPT_PAIRS)
         return 0;
+    const double pairs =
+        fmax(even, fmin(aff_expected_pairs(dimensions, crowd.met_density, reach), AFF_MOST_KEPT_PAIRS));
     return LIST_SLACK * (sizeof(uint32_t) + (dimensions == 3 ? 1 : 0.25) * sizeof(aff_ghost) +
                          model->pairs.count * aff_kept_bytes(pairs));
 }

@@ -20,19 +20,29 @@ enum { THREAD_AFFLATES = 2000 };
 #define COLONY_DENSITY 10.0
 
 aff_crowd aff_crowd_everywhere(const aff_space *space, uint64_t afflates) {
-    return (aff_crowd){(double)afflates, (double)space->regions[0] * space->regions[1] * space->regions[2],
-                       0};
+    return (aff_crowd){.afflates = (double)afflates,
+                       .regions = (double)space->regions[0] * space->regions[1] * space->regions[2]};
+}
+
+static double met_density(const aff_settings *settings, double afflates) {
+    aff_cores cores;
+    aff_extent_cores(settings, &cores);
+    double met = 0;
+    for (size_t i = 0; i < cores.count; i++)
+        met += cores.counts[i] * aff_cores_met(&cores, i, 0);
+    return met / fmax(afflates, 1);
 }
 
 aff_crowd aff_crowd_of_shapes(const aff_settings *settings, uint64_t afflates) {
-    const aff_crowd everywhere = aff_crowd_everywhere(&settings->space, afflates);
+    aff_crowd crowd = aff_crowd_everywhere(&settings->space, afflates);
+    crowd.met_density = met_density(settings, crowd.afflates);
     double regions = 0;
     for (size_t i = 0; i < settings->population_count; i++) {
         const aff_population *population = &settings->populations[i];
         aff_range bounds[3];
         if (settings->start || population->file || aff_population_rides(population) ||
             !aff_extent_bounds(&settings->space, population, bounds))
-            return everywhere;
+            return crowd;
         /* However thin a shape is, it takes up whole tiles; but an afflate takes up only one. */
         const double tile_edge = settings->space.regions[2] > 1 ? cbrt(TILE_REGIONS) : sqrt(TILE_REGIONS);
         double volume = 1;
@@ -40,7 +50,8 @@ aff_crowd aff_crowd_of_shapes(const aff_settings *settings, uint64_t afflates) {
             volume *= fmin(bounds[axis].high - bounds[axis].low + tile_edge, settings->space.regions[axis]);
         regions += population->rate > 0 ? volume : fmin(volume, (double)population->count * TILE_REGIONS);
     }
-    return regions > 0 ? (aff_crowd){everywhere.afflates, fmin(regions, everywhere.regions), 0} : everywhere;
+    crowd.regions = regions > 0 ? fmin(regions, crowd.regions) : crowd.regions;
+    return crowd;
 }
 
 static double regions_in_tile(const aff_grid *grid, double margin) {
@@ -67,7 +78,7 @@ aff_crowd aff_crowd_in(const aff_domain *domain) {
     const double in_each = in_occupied > 1 ? in_occupied - 1 / in_occupied : 0;
     return (aff_crowd){afflates,
                        in_each > 0 ? fmin(afflates / in_each * domain->grid.tile_regions, space) : space,
-                       peak_density(domain)};
+                       peak_density(domain), 0};
 }
 
 aff_crew aff_crew_of(const aff_ranks *ranks) {

@@ -8,6 +8,7 @@
 typedef struct aff_crowd {
     double afflates, regions;
     double peak_density; /* of the fullest tile; 0 if that is not known */
+    double met_density;  /* round an afflate, in the mean, where shapes tell; else 0 */
 } aff_crowd;
 
 aff_crowd aff_crowd_everywhere(const aff_space *space, uint64_t afflates);

@@ -53,60 +53,20 @@ static void warn(double tests, double workers) {
                 tests, seconds / 60, workers, workers == 1 ? "" : "s");
 }
 
-/* The whole regions that most of a population starts in, from `low` up to `high` along each axis. */
-static bool regions_of(const aff_settings *settings, const aff_population *population, aff_range span[3]) {
-    aff_population core = *population;
-    /* A box of this half-width has as many close pairs as a gaussian. */
-    if (core.shape == AFF_GAUSSIAN)
-        core.size *= sqrt(M_PI) / AFF_GAUSSIAN_REACH;
-    if (!core.count || aff_population_rides(&core) ||
-        !(aff_extent_bounds(&settings->space, &core, span) ||
-          aff_extent_bounds(&settings->space, population, span)))
-        return false;
-    for (int axis = 0; axis < 3; axis++) {
-        const double low = floor(span[axis].low), width = fmax(ceil(span[axis].high) - low, 1);
-        const double regions = settings->space.regions[axis];
-        span[axis] = width >= regions ? (aff_range){0, regions} : (aff_range){low, low + width};
-    }
-    return true;
-}
-
-/* The share of those in `other` that one in `own` tests, as far as one axis decides. */
-static double share_tested(aff_range own, aff_range other, double reach) {
-    double regions = 0;
-    for (int shift = -1; shift <= 1; shift++)
-        regions += (shift ? reach : 1) *
-                   fmax(fmin(own.high + shift, other.high) - fmax(own.low + shift, other.low), 0);
-    return regions / ((own.high - own.low) * (other.high - other.low));
-}
-
 void aff_warn_of_crowded_shapes(const aff_sim *sim, aff_crew crew) {
     const aff_settings *settings = sim->settings;
     const search sought = search_of(sim);
-    aff_range spans[AFF_MAX_POPULATIONS][3] = {0};
-    double counts[AFF_MAX_POPULATIONS], tests = 0, crowded_regions = 0;
-    for (size_t i = 0; i < settings->population_count; i++) {
-        const aff_population *population = &settings->populations[i];
-        counts[i] =
-            !settings->start && regions_of(settings, population, spans[i]) ? (double)population->count : 0;
-    }
+    aff_cores cores;
+    aff_extent_cores(settings, &cores);
+    double tests = 0, crowded_regions = 0;
     for (size_t own = 0; own < settings->population_count; own++) {
-        if (!sought.seeks[own] || counts[own] == 0)
+        if (!sought.seeks[own] || aff_cores_met(&cores, own, 0) < CROWDED_REGION)
             continue;
-        double tested = 0, in_region = 0, regions = 1;
-        for (size_t other = 0; other < settings->population_count; other++) {
-            double near = counts[other], beside = counts[other];
-            for (int axis = 0; counts[other] > 0 && axis < 3; axis++) {
-                near *= share_tested(spans[own][axis], spans[other][axis], sought.reach);
-                beside *= share_tested(spans[own][axis], spans[other][axis], 0);
-            }
-            tested += near;
-            in_region += beside;
-        }
+        double regions = 1;
         for (int axis = 0; axis < 3; axis++)
-            regions *= spans[own][axis].high - spans[own][axis].low;
-        tests += in_region >= CROWDED_REGION ? counts[own] * tested : 0;
-        crowded_regions += in_region >= CROWDED_REGION ? regions : 0;
+            regions *= cores.spans[own][axis].high - cores.spans[own][axis].low;
+        tests += cores.counts[own] * aff_cores_met(&cores, own, sought.reach);
+        crowded_regions += regions;
     }
     /* A rank's threads can share a region, but ranks cannot. */
     if (tests > 0)
