@@ -64,7 +64,8 @@ def _write_lammps(start: Start, places: NDArray[np.float64], velocities: NDArray
 def _write_gromacs(start: Start, places: NDArray[np.float64], velocities: NDArray[np.float64]) -> None:
     with (start.folder / "atoms.g96").open("w") as file:
         file.write("TITLE\nLiquid\nEND\n")
-        for title, rows in ("POSITIONRED", places), ("VELOCITYRED", velocities), ("BOX", [[start.edge] * 3]):
+        box = np.full((1, 3), start.edge)
+        for title, rows in ("POSITIONRED", places), ("VELOCITYRED", velocities), ("BOX", box):
             np.savetxt(file, rows, "%15.9f", "", header=title, footer="END", comments="")
     sections = {"defaults": "1 2", "atomtypes": "LJ 1 0 A 1 1", "moleculetype": "LJ 0",
                 "atoms": "1 LJ 1 LJ LJ 1 0 1", "system": "Liquid", "molecules": f"LJ {start.atoms}"}

@@ -1,5 +1,6 @@
 """Models of pairs beside their peers, and how they scale."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,12 +21,12 @@ def _beside(name: str, ours: float, peer: str, theirs: float) -> Iterator[Figure
 
 
 def _time_birds(suite: Suite, times: float = 1) -> float:
-    side = round(8 * suite.edge * times**0.5)
+    side = round(8 * suite.edge * math.sqrt(times))
     return suite.programs.windows(MODELS / "vicsek.ini", "10-60", f"parameters.L={side}")[0]["total"]
 
 
 def _disc_side(suite: Suite, times: float = 1) -> int:
-    return round(316 * suite.edge / 64 * times**0.5)
+    return round(316 * suite.edge / 64 * math.sqrt(times))
 
 
 def _time_discs(suite: Suite, *settings: str, times: float = 1, ranks: int = 1, threads: int = 1) -> float:
@@ -60,7 +61,8 @@ def _discs(suite: Suite) -> Iterator[Figure]:
                                       round(100000 * (suite.edge / 64) ** 2))
     clustered = [f"parameters.L={side - side % clusters.COPIES}", f"population.discs.file={table}",
                  "population.discs.count=default", "population.discs.placement=default"]
-    for name, settings in ("discs as a gas", []), ("discs clustered", clustered):
+    starts: dict[str, list[str]] = {"discs as a gas": [], "discs clustered": clustered}
+    for name, settings in starts.items():
         ours = _time_discs(suite, *settings)
         yield Figure(name, ours)
         if has_peer:
@@ -71,7 +73,8 @@ def _discs(suite: Suite) -> Iterator[Figure]:
 
 def _liquids(suite: Suite) -> Iterator[Figure]:
     programs = suite.programs
-    cases = ("Lennard-Jones", 1, []), ("a law of one's own", 1, liquid.OWN_LAW), ("500 atoms", 1 / 64, [])
+    cases: list[tuple[str, float, list[str]]] = [
+        ("Lennard-Jones", 1, []), ("a law of one's own", 1, liquid.OWN_LAW), ("500 atoms", 1 / 64, [])]
     for name, times, law in cases:
         start = _melt(suite, times)
         ours, steps = _time_liquid(suite, *law, times=times), _liquid_steps(suite, start)

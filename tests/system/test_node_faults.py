@@ -68,7 +68,8 @@ def test_a_rank_with_no_memory_to_spare_goes_on_or_ends_the_job(tmp_path, rank, 
         goal = max(jobs.ticks_in(job.out / "checkpoints"), default=20) + 30
         job.wait_until(lambda: "afflate: error" in job.log.read_text()
                        or max(jobs.ticks_in(job.out / "checkpoints"), default=0) >= goal)
-        job.process.send_signal(signal.SIGUSR1)
+        if "afflate: error" not in job.log.read_text():  # a launcher that is already ending dies of it
+            job.process.send_signal(signal.SIGUSR1)
         if job.finish() != 75:
             assert job.finish() == 1 and "out of memory" in jobs.the_error(job.log.read_text())
     jobs.assert_resumes_right(tmp_path)

@@ -65,7 +65,7 @@ static void programs_list_only_what_is_needed(void) {
         return;
     CU_ASSERT_FATAL(formulas->sum_count == 2 && formulas->sum_numbers == 2 && pairs->input_count == 4 &&
                     pairs->output_count == 3);
-    CU_ASSERT(reads(pairs, AFF_QUANTITY_DISTANCE, AFF_DISTANCE, false) &&
+    CU_ASSERT(reads(pairs, AFF_QUANTITY_DISTANCE, AFF_INVERSE_SQUARE, false) &&
               reads(pairs, AFF_QUANTITY_OFFSET, 1, false) && reads(pairs, AFF_QUANTITY_ATTRIBUTE, 0, false) &&
               reads(pairs, AFF_QUANTITY_ATTRIBUTE, 0, true));
     CU_ASSERT(!strcmp(pairs->outputs[0].name, "push") && pairs->outputs[0].line == 13);
