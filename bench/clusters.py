@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import h5py
 import numpy as np
 from programs import MODELS, Programs
 
@@ -15,11 +14,9 @@ def make_start(programs: Programs, side: int, packing: float, ticks: int) -> tup
     out, table, data = (programs.scratch / name for name in ("clusters", "clusters.csv", "clusters.data"))
     if out.exists():
         return table, data
-    programs.run_into(out, MODELS / "abp.ini", f"parameters.L={side}", f"parameters.phi={packing}",
-                      f"run.ticks={ticks}", "output.snapshot_every=last", "output.checkpoint_every=never")
-    with h5py.File(out / "snapshots" / f"snapshot_{ticks:06}.h5") as snapshot:
-        discs = snapshot[f"data/{ticks}/particles/afflates"]
-        box = np.column_stack([discs[f"{name}/{axis}"] for name in ("position", "heading") for axis in "xy"])
+    settings = f"parameters.L={side}", f"parameters.phi={packing}"
+    box = np.hstack(programs.vectors_after(out, MODELS / "abp.ini", ticks, *settings,
+                                           names=("position", "heading"), axes="xy"))
     rows = np.vstack([box + (side * x, side * y, 0, 0) for x in range(COPIES) for y in range(COPIES)])
     np.savetxt(table, rows, "%.9f", ",", header="x,y,hx,hy", comments="")
     length = COPIES * side * CUT_OFF

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 from programs import LIQUID, Programs
@@ -82,12 +81,8 @@ def make_start(programs: Programs, cells: int) -> Start:
     velocities = np.random.default_rng(1).normal(0, TEMPERATURE**0.5, (start.atoms, 3))
     crystal = sites[sites.sum(1) % 2 == 0] * start.edge / (2 * cells)
     _write_table(start, crystal, velocities - velocities.mean(0))
-    programs.run_into(start.folder / "melt", LIQUID, *start.settings, f"run.ticks={MELTING_TICKS}",
-                      "output.snapshot_every=last", "output.checkpoint_every=never")
-    with h5py.File(start.folder / "melt" / "snapshots" / f"snapshot_{MELTING_TICKS:06}.h5") as snapshot:
-        atoms = snapshot[f"data/{MELTING_TICKS}/particles/afflates"]
-        places, velocities = (np.column_stack([atoms[f"{name}/{axis}"] for axis in "xyz"]).astype(float)
-                              for name in ("position", "u"))
+    places, velocities = programs.vectors_after(start.folder / "melt", LIQUID, MELTING_TICKS, *start.settings,
+                                                names=("position", "u"), axes="xyz")
     for write in _write_table, _write_lammps, _write_gromacs:
         write(start, places / start.sigma, velocities)
     return start

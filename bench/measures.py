@@ -1,13 +1,12 @@
 """What the benchmark suite measures. Each ratio is of two runs made one straight after the other."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import importing
 from pairs import pair_scaling, pairs
 from programs import EMITTER, FIELD, PARTICLES, STEER, STEER_FORMULAS, output_of, regions, rows_of
-from suite import Figure, Suite, layout_name, ratio
+from suite import Figure, Suite, layout_name, ratio, two_copies
 
 PHASES = ("fields", "move", "admit", "sum", "exchange")
 RULES = ("slowing", "floor", "refraction", "polarity", "alignment", "scatter")
@@ -85,7 +84,6 @@ def features(suite: Suite) -> Iterator[Figure]:
 
 
 def scaling(suite: Suite) -> Iterator[Figure]:
-    """Two cores that share memory may fall short of 2 whatever the program: two copies show by how much."""
     steer = partial(suite.programs.steer, suite.cube(), ticks=100)
     for ranks, threads in suite.layouts:
         name, cores = layout_name(ranks, threads), ranks * threads
@@ -93,8 +91,7 @@ def scaling(suite: Suite) -> Iterator[Figure]:
         speed_up = alone / steer(ranks=ranks, threads=threads)
         yield ratio(f"{name}: speed-up", speed_up)
         if cores == 2:
-            with ThreadPoolExecutor(2) as pool:
-                copies = sum(alone / time for time in pool.map(lambda _: steer(), range(2)))
+            copies = two_copies(steer, alone)
             yield ratio(f"{name}: two copies' speed-up", copies)
             yield ratio(f"{name}: speed-up / two copies'", speed_up / copies)
         weak = suite.programs.steer(suite.cube(cores ** (1 / 3)), ranks=ranks, threads=threads)

@@ -3,13 +3,12 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import clusters
 import liquid
 from programs import LIQUID, MODELS
-from suite import Figure, Suite, layout_name, ratio
+from suite import Figure, Suite, layout_name, ratio, two_copies
 
 DISCS = MODELS / "abp.ini"
 PACKING = 0.623  # 99,797 discs at the default edge
@@ -97,13 +96,10 @@ def pairs(suite: Suite) -> Iterator[Figure]:
 
 
 def _speed_ups(suite: Suite, name: str, time: Callable[..., float]) -> Iterator[Figure]:
-    """Two cores that share memory may fall short of 2 whatever the program: two copies show by how much."""
     for ranks, threads in suite.layouts:
         yield ratio(f"{name}, {layout_name(ranks, threads)}: speed-up",
                     time() / time(ranks=ranks, threads=threads))
-    alone = time()
-    with ThreadPoolExecutor(2) as pool:
-        yield ratio(f"{name}: two copies' speed-up", sum(pool.map(lambda _: alone / time(), range(2))))
+    yield ratio(f"{name}: two copies' speed-up", two_copies(time, alone=time()))
 
 
 def pair_scaling(suite: Suite) -> Iterator[Figure]:

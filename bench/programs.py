@@ -12,6 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
 HERE = Path(__file__).resolve().parent
 STEER = HERE / "steer.ini"
 STEER_FORMULAS = HERE / "steer-formulas.ini"
@@ -80,6 +84,17 @@ class Programs:
     def run_into(self, out: Path, config: Path, *settings: str) -> None:
         flags = (f"--set={setting}" for setting in settings)
         output_of([self.build / "afflate", "run", config, "--out", out, *flags])
+
+    def vectors_after(
+        self, out: Path, config: Path, ticks: int, *settings: str, names: tuple[str, ...], axes: str
+    ) -> list[NDArray[np.float64]]:
+        """Runs a model, and gives each named vector with a row for each afflate."""
+        self.run_into(out, config, *settings, f"run.ticks={ticks}", "output.snapshot_every=last",
+                      "output.checkpoint_every=never")
+        with h5py.File(out / "snapshots" / f"snapshot_{ticks:06}.h5") as snapshot:
+            afflates = snapshot[f"data/{ticks}/particles/afflates"]
+            return [np.column_stack([afflates[f"{name}/{axis}"] for axis in axes]).astype(float)
+                    for name in names]
 
     def whole_run(self, *settings: str) -> Any:
         """The run.json of `afflate run`."""

@@ -1,5 +1,7 @@
 """What all groups of measures share: their figures, and the sizes and layouts that were asked for."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from programs import Programs, regions
@@ -38,3 +40,9 @@ class Suite:
 
 def layout_name(ranks: int, threads: int) -> str:
     return f"{ranks} rank{'s' * (ranks > 1)} x {threads} thread{'s' * (threads > 1)}"
+
+
+def two_copies(time: Callable[[], float], alone: float) -> float:
+    """Their speed-up. Two cores that share memory may fall short of 2 whatever the program."""
+    with ThreadPoolExecutor(2) as pool:
+        return sum(pool.map(lambda _: alone / time(), range(2)))
