@@ -20,7 +20,7 @@ static double with_first_emissions(const aff_settings *settings, double count) {
 /* An afflate's place, its share of the ghosts, and its entries. A list that would be too long is not kept,
  * but a clump's thinner parts still keep theirs. */
 static double list_bytes(const aff_model *model, int dimensions, aff_crowd crowd) {
-    const double reach = model->pairs.range * (1 + AFF_USUAL_SKIN);
+    const double reach = aff_usual_reach(model);
     const double even = aff_expected_pairs(dimensions, crowd.afflates / crowd.regions, reach);
     if (model->pairs.count == 0 || !aff_listing_can_hold(model) || even > AFF_MOST_KEPT_PAIRS)
         return 0;

@@ -137,7 +137,7 @@ static double highest_density(aff_crowd crowd) {
 }
 
 bool aff_tiling_outgrows_lists(const aff_model *model, const aff_grid *grid, aff_crowd crowd) {
-    const double density = highest_density(crowd), reach = model->pairs.range * (1 + AFF_USUAL_SKIN);
+    const double density = highest_density(crowd), reach = aff_usual_reach(model);
     return aff_listing_can_hold(model) &&
            aff_expected_pairs(grid->dimensions, density, reach) <= AFF_MOST_KEPT_PAIRS &&
            density * regions_in_tile(grid, reach) > 0.9 * AFF_MOST_KEPT_PLACES;

@@ -21,7 +21,6 @@ typedef struct rewriter {
     aff_node_index start;
     form *forms;
     int dimensions;
-
 } rewriter;
 
 static bool is_within(double value, double largest) {

@@ -12,8 +12,10 @@ enum { AFF_MOST_KEPT_PAIRS = 512 };
 /* Nor is one if a tile and its ghosts have more than this, since an entry has 16 bits. */
 enum { AFF_MOST_KEPT_PLACES = UINT16_MAX - AFF_DUMMIES };
 
-/** For estimates, as a share of the range. */
-#define AFF_USUAL_SKIN 0.25
+/** For estimates: the range and a usual skin. */
+static inline double aff_usual_reach(const aff_model *model) {
+    return 1.25 * model->pairs.range;
+}
 
 typedef struct aff_pair_list aff_pair_list;
 

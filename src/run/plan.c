@@ -65,9 +65,9 @@ static void print_partition(const plan *job) {
 }
 
 static double memory_need(const plan *job, uint64_t afflates) {
-    return aff_memory_need(&job->settings, &job->sim->model,
-                           (aff_crowd){(double)afflates, job->crowd.regions, 0, job->crowd.met_density},
-                           job->crew);
+    aff_crowd crowd = job->crowd;
+    crowd.afflates = (double)afflates;
+    return aff_memory_need(&job->settings, &job->sim->model, crowd, job->crew);
 }
 
 static void print_memory(const plan *job) {
