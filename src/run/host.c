@@ -1,6 +1,6 @@
 /* The public calls for a host that is no MPI program. They see to MPI, threads and signals, as a job does. */
+#include "api/simulation.h"
 #include "run/placement.h"
-#include "sim/api.h"
 #include "store/dataset.h"
 #include "store/watchdog.h"
 

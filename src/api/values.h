@@ -1,9 +1,9 @@
 /* The columns that the public simulation shows, and how a host's values become those that are stored. */
-#ifndef AFF_SIM_API_VALUES_H
-#define AFF_SIM_API_VALUES_H
+#ifndef AFF_API_VALUES_H
+#define AFF_API_VALUES_H
 
+#include "api/simulation.h"
 #include "population/maker.h"
-#include "sim/api.h"
 
 /** One public column: `form->width` columns of the layout, from `first` on. */
 typedef struct aff_api_column {

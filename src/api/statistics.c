@@ -1,5 +1,5 @@
 /* The public simulation's row of statistics. Each part is worked out when it is first asked for. */
-#include "sim/api.h"
+#include "api/simulation.h"
 #include "sim/observe.h"
 #include "sim/stats_row.h"
 

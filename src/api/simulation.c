@@ -1,5 +1,5 @@
 /* The public simulation's life: making it, keeping it sound between calls, stepping it and writing it. */
-#include "sim/api.h"
+#include "api/simulation.h"
 
 #include "core/suggest.h"
 #include "domain/fields.h"

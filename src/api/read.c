@@ -1,5 +1,5 @@
 /* Reading the public simulation's counts, fields and blocks. A block is a tile. */
-#include "sim/api.h"
+#include "api/simulation.h"
 
 #include "domain/fields.h"
 #include "domain/listing.h"

@@ -1,9 +1,9 @@
 /* Reading and setting the public simulation's columns, in order of id. */
+#include "api/values.h"
 #include "domain/faults.h"
 #include "domain/id_order.h"
 #include "domain/workers.h"
 #include "population/free_places.h"
-#include "sim/api_values.h"
 
 #include <inttypes.h>
 #include <math.h>

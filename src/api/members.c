@@ -1,10 +1,10 @@
 /* Adding afflates to the public simulation, and removing them. */
+#include "api/values.h"
 #include "domain/faults.h"
 #include "domain/id_order.h"
 #include "domain/listing.h"
 #include "domain/rehome.h"
 #include "population/free_places.h"
-#include "sim/api_values.h"
 
 #include <inttypes.h>
 #include <strings.h>

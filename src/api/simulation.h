@@ -3,8 +3,8 @@
  * aff_api_leave. A call that changes the state notes what it did in `edits`, and either of those then brings
  * all that follows from the state up to date.
  */
-#ifndef AFF_SIM_API_H
-#define AFF_SIM_API_H
+#ifndef AFF_API_SIMULATION_H
+#define AFF_API_SIMULATION_H
 
 #include "domain/statistics.h"
 #include "sim/sim.h"

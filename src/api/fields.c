@@ -1,5 +1,5 @@
-/* Naming and setting the public simulation's fields. api_read.c reads them. */
-#include "sim/api.h"
+/* Naming and setting the public simulation's fields. read.c reads them. */
+#include "api/simulation.h"
 
 #include <math.h>
 

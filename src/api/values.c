@@ -1,4 +1,4 @@
-#include "sim/api_values.h"
+#include "api/values.h"
 
 #include "config/regions.h"
 #include "core/text.h"

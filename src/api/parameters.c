@@ -2,13 +2,13 @@
  * The public simulation's parameters. Their values are folded into the compiled formulas and the keys, so
  * setting one parses the configuration again, and hands the state over to a new model.
  */
+#include "api/simulation.h"
 #include "config/config.h"
 #include "config/keys.h"
 #include "config/regions.h"
 #include "core/number.h"
 #include "core/text.h"
 #include "formula/token.h"
-#include "sim/api.h"
 #include "tile/formula_state.h"
 
 #include <float.h>

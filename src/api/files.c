@@ -1,6 +1,6 @@
 /* The public simulation's input files: where they are, whether they have changed, and keeping them whole. */
+#include "api/simulation.h"
 #include "core/text.h"
-#include "sim/api.h"
 
 #include <limits.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
  * meet on one communicator, and so do their creation and the end of MPI. A rank that makes a call alone
  * therefore meets the others at whatever they do next.
  */
-#include "sim/api.h"
+#include "api/simulation.h"
 
 #include <stdlib.h>
 #include <unistd.h>
