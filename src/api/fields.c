@@ -1,21 +1,7 @@
-/* Naming and setting the public simulation's fields. read.c reads them. */
+/* Setting the public simulation's fields. read.c reads them. */
 #include "api/simulation.h"
 
 #include <math.h>
-
-static bool list(aff_simulation *simulation, const char *mesh) {
-    const char *name = aff_api_keep(simulation, strdup(mesh));
-    return name && aff_buffer_append(&simulation->field_names, (const void *)&name, sizeof name);
-}
-
-bool aff_api_list_fields(aff_simulation *simulation) {
-    const aff_model *model = &simulation->sim->model;
-    bool has_room = list(simulation, "count");
-    for (const aff_region_field *row = model->fields; row < model->fields + model->field_count; row++)
-        for (size_t i = 0; i < row->mesh_count; i++)
-            has_room = has_room && (row->meshes[i].is_private || list(simulation, row->meshes[i].name));
-    return has_room;
-}
 
 const char *aff_simulation_field(const aff_simulation *simulation, size_t index) {
     const aff_buffer *names = &simulation->field_names;

@@ -1,9 +1,6 @@
-/*
- * Where the ranks find out whether they are making the same call. A host's simulations on the same ranks all
- * meet on one communicator, and so do their creation and the end of MPI. A rank that makes a call alone
- * therefore meets the others at whatever they do next.
- */
-#include "api/simulation.h"
+#include "api/meeting.h"
+
+#include "core/afflate.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,6 +22,24 @@ typedef struct meeting {
 } meeting;
 
 static meeting *meetings;
+static bool is_stranded;
+
+void aff_api_strand(void) {
+    is_stranded = true;
+}
+
+bool aff_api_has_mpi(void) {
+    int is_over = is_stranded;
+    if (!is_over)
+        MPI_Finalized(&is_over);
+    return !is_over;
+}
+
+aff_status aff_api_check_mpi(aff_error *error) {
+    return aff_api_has_mpi() ? AFF_OK
+                             : aff_fail(error, AFF_FAILED, "MPI cannot be used any more, since %s",
+                                        is_stranded ? "a failed write left it waiting" : "it was finalized");
+}
 
 /* It does not block, so that a rank that is ending can attend all its meetings at once. */
 static void call_roll(MPI_Comm comm, roll *all, MPI_Request *request) {

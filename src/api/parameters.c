@@ -46,24 +46,6 @@ aff_status aff_simulation_read_parameter(const aff_simulation *simulation, const
     return AFF_OK;
 }
 
-aff_status aff_api_reform(aff_simulation *simulation, const aff_settings *settings, bool has_slow_afflates,
-                          aff_error *error) {
-    const char *changed = aff_api_changed_file(simulation);
-    AFF_TRY(aff_ranks_agree(&simulation->ranks,
-                            changed ? aff_fail(error, AFF_BAD_INPUT,
-                                               "the model must be built again, but %s has changed or is gone",
-                                               changed)
-                                    : AFF_OK,
-                            error));
-    aff_status status;
-    H5E_BEGIN_TRY {
-        status = aff_sim_reform(&simulation->sim, settings, has_slow_afflates, error);
-    }
-    H5E_END_TRY;
-    simulation->known = 0;
-    return status;
-}
-
 /* The settings before and after a parameter is set. */
 typedef struct setting_change {
     const aff_sim *sim;

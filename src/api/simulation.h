@@ -6,35 +6,14 @@
 #ifndef AFF_API_SIMULATION_H
 #define AFF_API_SIMULATION_H
 
+#include "api/meeting.h"
+#include "api/source.h"
 #include "domain/statistics.h"
 #include "sim/sim.h"
 
 #include <afflate/afflate.h>
 
-/** Ranks combine these by taking the largest of each word. */
-typedef struct aff_edits {
-    uint64_t any, positions, slow_speeds, added;
-    uint64_t weight_bits; /* of the largest that was set */
-} aff_edits;
-
 enum { AFF_MOST_API_COLUMNS = 7 + AFF_FORMULA_MAX_ATTRIBUTES + 1 + AFF_FORMULA_MAX_BOND_VALUES };
-enum { AFF_MOST_MODEL_FILES = 3 + AFF_MAX_POPULATIONS + AFF_FORMULA_MAX_FIELDS };
-
-/** What the settings are parsed from, again whenever a parameter is set. */
-typedef struct aff_api_source {
-    char *path;
-    char *folder, *full_path; /* the current one at creation, with its slash, and `path` from the root */
-    aff_buffer text;
-    aff_buffer overrides; /* strings to free: the host's, and then one for each parameter that was set */
-    size_t given;         /* the number of the host's */
-    uint64_t stamps[AFF_MOST_MODEL_FILES]; /* see aff_api_changed_file */
-} aff_api_source;
-
-/** Where a simulation's ranks compare their calls, and its number among those that meet there. */
-typedef struct aff_api_seat {
-    MPI_Comm comm;
-    uint64_t number;
-} aff_api_seat;
 
 struct aff_simulation {
     aff_ranks ranks;
@@ -60,12 +39,6 @@ aff_status aff_api_create(MPI_Comm comm, const char *path, const char *text, con
 
 /** Refuses a simulation whose state is lost. The answer is the same on every rank. */
 aff_status aff_api_check(const aff_simulation *simulation, aff_error *error);
-
-/** Collective. Seats a host's new simulation with its others on the same ranks. */
-aff_status aff_api_join(MPI_Comm comm, aff_api_seat *seat, aff_error *error);
-
-/** Collective. Combines the edits, and refuses a call or a hash that differs between the ranks. */
-aff_status aff_api_meet(MPI_Comm comm, const char *call, uint64_t hash, aff_edits *edits, aff_error *error);
 
 /** Collective. aff_api_check, and then a meeting. `call` is in words, as "stepping"; `arguments` is a hash.
  */
@@ -100,32 +73,9 @@ aff_status aff_api_step(aff_simulation *simulation, uint64_t ticks, aff_api_wish
 /** Collective, once the call is entered. */
 aff_status aff_api_write(aff_simulation *simulation, const char *path, aff_error *error);
 
-/** Says that a thread is stuck inside MPI, so that no simulation can be used or freed any more. */
-void aff_api_strand(void);
-
-/** Whether MPI may be called. */
-bool aff_api_has_mpi(void);
-
 /* The other files' shares of creating. They return false when memory is short. */
 
-bool aff_api_list_columns(aff_simulation *simulation);
-bool aff_api_list_fields(aff_simulation *simulation);
-
-/** Collective. Fixes where the source's relative paths start, since the host may change its folder. */
-bool aff_api_anchor(aff_simulation *simulation);
-
-void aff_api_stamp_files(aff_simulation *simulation);
-
-/** A file that building the model reads, and that this rank does not find as it was stamped, or NULL. */
-const char *aff_api_changed_file(const aff_simulation *simulation);
-
-/** Refuses a path that leads to one of the simulation's inputs. */
-aff_status aff_api_spare_inputs(const aff_simulation *simulation, const char *path, aff_error *error);
-
-/** Parses the source, with all its overrides. Free the settings afterwards, on failure too. */
-aff_status aff_api_parse(const aff_api_source *source, aff_settings *settings, aff_error *error);
-
-/** Collective. aff_sim_reform, unless such a file has changed. */
+/** Collective. aff_sim_reform, unless one of the model's files has changed. */
 aff_status aff_api_reform(aff_simulation *simulation, const aff_settings *settings, bool has_slow_afflates,
                           aff_error *error);
 

@@ -104,7 +104,7 @@ aff_status aff_api_column_find(const aff_simulation *simulation, const char *nam
     column->slow_speed =
         sim->model.layout.columns[AFF_COLUMN_POSITION].remainder ? 0 : aff_slow_speed(sim->settings, grid);
     if (sets && column->first == AFF_COLUMN_SPEED)
-        column->changed_file = aff_api_changed_file(simulation);
+        column->changed_file = aff_api_changed_file(&simulation->source, &simulation->settings);
     return AFF_OK;
 }
 

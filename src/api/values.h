@@ -25,6 +25,9 @@ typedef union aff_cell {
     char bytes[16];
 } aff_cell;
 
+/** Fills the new simulation's list of columns. False when memory is short. */
+bool aff_api_list_columns(aff_simulation *simulation);
+
 /** Refuses an unknown name, and with `sets` one that is fixed. It lasts until the simulation next changes. */
 aff_status aff_api_column_find(const aff_simulation *simulation, const char *name, bool sets,
                                aff_api_column *column, aff_error *error);

@@ -5,6 +5,8 @@
 
 #include "core/error.h"
 
+#include <stdio.h>
+
 int aff_command_run(int argc, char **argv);
 int aff_command_sweep(int argc, char **argv);
 int aff_command_plan(int argc, char **argv);
@@ -14,6 +16,11 @@ int aff_command_graph(int argc, char **argv);
 int aff_command_select(int argc, char **argv);
 
 /** Prints "afflate: error: MESSAGE" to standard error, clears the error and returns its status. */
-int aff_command_report(aff_error *error);
+static inline int aff_command_report(aff_error *error) {
+    aff_status status = error->status;
+    fprintf(stderr, "afflate: error: %s\n", aff_error_message(error));
+    aff_error_clear(error);
+    return (int)status;
+}
 
 #endif

@@ -20,13 +20,6 @@ static const struct command {
     {"select", aff_command_select, "pick afflates in a snapshot"},
 };
 
-int aff_command_report(aff_error *error) {
-    aff_status status = error->status;
-    fprintf(stderr, "afflate: error: %s\n", aff_error_message(error));
-    aff_error_clear(error);
-    return (int)status;
-}
-
 static void print_usage(FILE *stream) {
     fputs("Usage: afflate COMMAND [ARGUMENT]...\n"
           "A batch simulator for millions of afflates. It runs under mpirun, srun or alone.\n\nCommands:\n",

@@ -140,7 +140,7 @@ static void list_pairs(FILE *out, const aff_settings *settings, const aff_formul
 }
 
 /* All that can be written in formulas, but for the parameters. */
-static void list_graph(FILE *out, const aff_settings *settings, purpose use) {
+static void list_model(FILE *out, const aff_settings *settings, purpose use) {
     list_formulas(out, settings, AFF_ROLE_ATTRIBUTES, -1, use);
     list_formulas(out, settings, AFF_ROLE_GLOBAL, -1, use);
     for (int i = 0; settings->formulas && i < settings->formulas->pair_count; i++)
@@ -166,7 +166,7 @@ static void list_all(FILE *out, const aff_settings *settings, purpose use) {
         list_section(out, section, settings, NULL, use);
     for (size_t i = 0; i < settings->population_count; i++)
         list_section(out, AFF_IN_POPULATION, settings, &settings->populations[i], use);
-    list_graph(out, settings, use);
+    list_model(out, settings, use);
     for (aff_section section = AFF_IN_TRACE; section < AFF_SECTIONS; section++)
         list_section(out, section, settings, NULL, use);
 }

@@ -55,6 +55,23 @@ aff_status aff_document_read(aff_document *document, const char *path, const cha
 
 void aff_document_close(aff_document *document);
 
+/* A section has keys or formulas. Pair sections, [field.NAME] and [walls] have both. */
+typedef struct aff_open_blocks {
+    aff_config_block *keys;
+    aff_formula_block *formulas;
+} aff_open_blocks;
+
+/** Finds or adds the blocks of a section's heading, or refuses it. */
+aff_status aff_document_open_heading(aff_document *document, char *heading, aff_location location,
+                                     aff_open_blocks *open, aff_error *error);
+
+/** Refuses a key that the block cannot have. The error has no place. */
+aff_status aff_document_find_entry(aff_document *document, aff_config_block *block, char *name,
+                                   aff_config_entry **entry, aff_error *error);
+
+/** Where a piece of the text that is cut up stands in the one that is not. */
+aff_formula_span aff_document_as_typed(const aff_document *document, const char *piece);
+
 /** The place as formulas name it: the Nth --set is line N of the file "--set". */
 aff_formula_source aff_document_source(const aff_document *document, aff_location location);
 
@@ -66,5 +83,8 @@ aff_config_entry *aff_block_entry(aff_config_block *block, const char *key);
 
 /** Puts the place before the error's message, and returns its status. */
 aff_status aff_document_blame(const aff_document *document, aff_location location, aff_error *error);
+
+/** The same, and names any character in the message that only looks like a plain one. */
+aff_status aff_document_blame_syntax(const aff_document *document, aff_location location, aff_error *error);
 
 #endif

@@ -355,7 +355,7 @@ aff_key aff_key_in_units(const aff_key *key, const aff_settings *settings) {
 
 const char *aff_field_key_idle(const aff_key *key, const aff_formula_field *field) {
     const size_t member = key->offset;
-    const bool is_series = field->frame_time > 0;
+    const bool has_frames = field->frame_time > 0;
     if (member == offsetof(aff_formula_field, reach))
         return NULL;
     if (member == offsetof(aff_formula_field, smoothing))
@@ -363,13 +363,13 @@ const char *aff_field_key_idle(const aff_key *key, const aff_formula_field *fiel
     if (field->sum)
         return AFF_SUM_HAS_FEW_KEYS;
     if (member == offsetof(aff_formula_field, diffusion))
-        return is_series ? "a field with 'frame_time' follows its frames, and has no other dynamics" : NULL;
+        return has_frames ? "a field with 'frame_time' follows its frames, and has no other dynamics" : NULL;
     if (member == offsetof(aff_formula_field, file))
         return field->start ? "give start or file, not both" : NULL;
     if (!field->file)
         return "it is for a field's file, and this field has no 'file'";
     if (member == offsetof(aff_formula_field, repeats))
-        return is_series ? NULL : "it is for a series of frames, and this field has no 'frame_time'";
+        return has_frames ? NULL : "it is for a series of frames, and this field has no 'frame_time'";
     if (member == offsetof(aff_formula_field, frame_time) && (field->change || field->decay || field->held))
         return "a field that follows frames has no other dynamics, so no 'change', 'decay' or 'held'";
     return NULL;

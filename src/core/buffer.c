@@ -41,3 +41,9 @@ void aff_buffer_free(aff_buffer *buffer) {
     free(buffer->bytes);
     *buffer = (aff_buffer){0};
 }
+
+void aff_buffer_free_strings(aff_buffer *strings) {
+    for (size_t i = 0; i < strings->size / sizeof(char *); i++)
+        free(((char **)strings->bytes)[i]);
+    aff_buffer_free(strings);
+}

@@ -40,4 +40,7 @@ void *aff_buffer_scratch(aff_buffer *buffer, size_t size);
 
 void aff_buffer_free(aff_buffer *buffer);
 
+/** For a list of pointers to allocated strings, which it frees too. */
+void aff_buffer_free_strings(aff_buffer *strings);
+
 #endif

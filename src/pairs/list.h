@@ -38,6 +38,8 @@ aff_status aff_pair_list_make(aff_model *model, const aff_settings *settings, af
                               aff_buffer *uses, aff_pair_list **list, aff_error *error);
 void aff_pair_list_free(aff_pair_list *list);
 
+aff_buffer *aff_pair_list_cursor_memory(aff_pair_list *list, int worker);
+
 /** About how many pairs an afflate has in a half list, at this density and reach. */
 double aff_expected_pairs(int dimensions, double density, double reach);
 
@@ -47,6 +49,8 @@ double aff_kept_bytes(double pairs);
 /** The pairs of the tile in hand. */
 typedef struct aff_neighbourhood {
     aff_pair_list *list;
+    const aff_list_request *request;
+    aff_path path;
     const aff_batch *batch;
     aff_pair_block *block;
     aff_records records;

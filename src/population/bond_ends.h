@@ -19,6 +19,9 @@ static inline uint64_t aff_bond_order(uint64_t row, bool is_b) {
 }
 
 /** Adds a value to `plan`, with a copy of its name for the plan's owner to free. There is room. */
-aff_status aff_bond_value_add(aff_bond_columns *plan, const char *name, aff_error *error);
+static inline aff_status aff_bond_value_add(aff_bond_columns *plan, const char *name, aff_error *error) {
+    plan->value_names[plan->value_count] = strdup(name);
+    return plan->value_names[plan->value_count++] ? AFF_OK : aff_out_of_memory(error, "the bonds");
+}
 
 #endif

@@ -26,11 +26,6 @@ typedef struct gatherer {
     FILE *notes;
 } gatherer;
 
-aff_status aff_bond_value_add(aff_bond_columns *plan, const char *name, aff_error *error) {
-    plan->value_names[plan->value_count] = strdup(name);
-    return plan->value_names[plan->value_count++] ? AFF_OK : aff_out_of_memory(error, "the bonds");
-}
-
 static bool has_stored_bonds(const char *path) {
     if (!path || !aff_is_snapshot_file(path))
         return false;

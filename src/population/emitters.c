@@ -5,7 +5,7 @@
 #include "population/emitters.h"
 
 #include "domain/migrants.h"
-#include "population/births.h"
+#include "population/emitted.h"
 #include "population/free_places.h"
 
 #include <omp.h>
@@ -72,7 +72,7 @@ static aff_status make_batch(const aff_maker *maker, const aff_domain *domain, a
     return AFF_OK;
 }
 
-static uint64_t born_on(const aff_maker *maker, uint64_t tick) {
+static uint64_t emitted_on(const aff_maker *maker, uint64_t tick) {
     return aff_emitted_by(maker->population, maker->settings->units.dt, tick) -
            aff_emitted_by(maker->population, maker->settings->units.dt, tick - 1);
 }
@@ -81,7 +81,7 @@ static uint64_t born_on(const aff_maker *maker, uint64_t tick) {
 static aff_status make(const aff_emitters *emitters, const aff_domain *domain, aff_births births,
                        aff_id next_id, aff_id from, aff_id end, aff_buffer *records, aff_error *error) {
     for (const aff_maker *maker = emitters->makers; maker < emitters->makers + emitters->count; maker++) {
-        next_id += born_on(maker, births.tick);
+        next_id += emitted_on(maker, births.tick);
         for (; from < AFF_MIN(next_id, end); from += births.count) {
             births.count = AFF_MIN(AFF_MIN(next_id, end) - from, BATCH);
             AFF_TRY(make_batch(maker, domain, births, from, records, error));
@@ -93,17 +93,17 @@ static aff_status make(const aff_emitters *emitters, const aff_domain *domain, a
 aff_status aff_emitters_emit(const aff_emitters *emitters, const aff_domain *domain, aff_counters *counters,
                              aff_exchange *packets, aff_fault *fault, aff_status status, aff_error *error) {
     const aff_ranks *ranks = domain->ranks;
-    uint64_t born = 0;
+    uint64_t emitted = 0;
     for (size_t i = 0; i < emitters->count; i++)
-        born += born_on(&emitters->makers[i], counters->tick);
-    if (born == 0)
+        emitted += emitted_on(&emitters->makers[i], counters->tick);
+    if (emitted == 0)
         return status;
     const aff_id first = counters->next_id;
-    counters->next_id += born;
-    counters->emitted += born;
-    const bool is_shared = ranks->size > 1 && born >= WORTH_MESSAGES;
-    const aff_id from = first + (is_shared ? aff_even_share(born, ranks->rank, ranks->size) : 0);
-    const aff_id end = first + (is_shared ? aff_even_share(born, ranks->rank + 1, ranks->size) : born);
+    counters->next_id += emitted;
+    counters->emitted += emitted;
+    const bool is_shared = ranks->size > 1 && emitted >= WORTH_MESSAGES;
+    const aff_id from = first + (is_shared ? aff_even_share(emitted, ranks->rank, ranks->size) : 0);
+    const aff_id end = first + (is_shared ? aff_even_share(emitted, ranks->rank + 1, ranks->size) : emitted);
     const aff_births births = {
         .layout = &domain->layout, .grid = &domain->grid, .tick = counters->tick, .fault = fault};
     aff_buffer records = {0};

@@ -1,7 +1,7 @@
 #include "run/event_files.h"
 
+#include "core/files.h"
 #include "core/text.h"
-#include "run/files.h"
 #include "run/logs.h"
 #include "run/trips.h"
 

@@ -1,6 +1,6 @@
 #include "run/folder.h"
 
-#include "run/files.h"
+#include "core/files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -42,12 +42,11 @@ static const struct partial_file {
     {AFF_FILE_PARTIAL_CHECKPOINT, AFF_FILE_CHECKPOINT_WORK, "checkpoint"},
 };
 
-static const char *const series_prefixes[] = {
-    [AFF_SNAPSHOTS] = "snapshot_", [AFF_CHECKPOINTS] = "checkpoint_"};
+static const char *const kind_prefixes[] = {[AFF_SNAPSHOTS] = "snapshot_", [AFF_CHECKPOINTS] = "checkpoint_"};
 #define NUMBERED_NAME "%s%06" PRIu64 ".h5"
 
-static const char *series_directory(const aff_folder *folder, aff_series series) {
-    return folder->paths[AFF_FILE_SNAPSHOTS + series];
+static const char *directory_of(const aff_folder *folder, aff_file_kind kind) {
+    return folder->paths[AFF_FILE_SNAPSHOTS + kind];
 }
 
 aff_status aff_folder_init(aff_folder *folder, const char *directory, uint64_t job_number, aff_error *error) {
@@ -91,17 +90,17 @@ void aff_folder_free(aff_folder *folder) {
     *folder = (aff_folder){0};
 }
 
-aff_status aff_folder_numbered(const aff_folder *folder, aff_series series, uint64_t tick, char **path,
+aff_status aff_folder_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick, char **path,
                                aff_error *error) {
-    return aff_path_format(path, error, "%s/" NUMBERED_NAME, series_directory(folder, series),
-                           series_prefixes[series], tick);
+    return aff_path_format(path, error, "%s/" NUMBERED_NAME, directory_of(folder, kind), kind_prefixes[kind],
+                           tick);
 }
 
 /* Only a name that we would write ourselves counts, so a user's snapshot_000100_best.h5 is left alone. */
-static bool is_numbered(const char *name, aff_series series, uint64_t *tick) {
+static bool is_numbered(const char *name, aff_file_kind kind, uint64_t *tick) {
     char ours[sizeof "checkpoint_18446744073709551615.h5"];
     *tick = strtoull(name + strcspn(name, "0123456789"), NULL, 10);
-    snprintf(ours, sizeof ours, NUMBERED_NAME, series_prefixes[series], *tick);
+    snprintf(ours, sizeof ours, NUMBERED_NAME, kind_prefixes[kind], *tick);
     return strcmp(name, ours) == 0;
 }
 
@@ -110,8 +109,9 @@ static int compare_ticks(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-aff_status aff_folder_list(const aff_folder *folder, aff_series series, aff_buffer *ticks, aff_error *error) {
-    const char *path = series_directory(folder, series);
+aff_status aff_folder_list(const aff_folder *folder, aff_file_kind kind, aff_buffer *ticks,
+                           aff_error *error) {
+    const char *path = directory_of(folder, kind);
     DIR *directory = opendir(path);
     if (!directory)
         return errno == ENOENT ? AFF_OK
@@ -119,7 +119,7 @@ aff_status aff_folder_list(const aff_folder *folder, aff_series series, aff_buff
     bool has_room = true;
     uint64_t tick;
     for (const struct dirent *entry; has_room && (entry = readdir(directory));)
-        if (is_numbered(entry->d_name, series, &tick))
+        if (is_numbered(entry->d_name, kind, &tick))
             has_room = aff_buffer_append(ticks, &tick, sizeof tick);
     closedir(directory);
     if (ticks->size > 0)
@@ -164,9 +164,9 @@ aff_file aff_folder_find(const aff_folder *folder, const char *path) {
     for (aff_file file = 0; file < AFF_FILE_SNAPSHOTS; file++)
         if (strcmp(name, file_names[file]) == 0 && is_same_file(parent, folder->directory))
             found = file;
-    for (aff_series series = AFF_SNAPSHOTS; series <= AFF_CHECKPOINTS; series++)
-        if (is_numbered(name, series, &tick) && is_same_file(parent, series_directory(folder, series)))
-            found = (aff_file)(AFF_FILE_SNAPSHOTS + series);
+    for (aff_file_kind kind = AFF_SNAPSHOTS; kind <= AFF_CHECKPOINTS; kind++)
+        if (is_numbered(name, kind, &tick) && is_same_file(parent, directory_of(folder, kind)))
+            found = (aff_file)(AFF_FILE_SNAPSHOTS + kind);
     free(parent);
     return found;
 }
@@ -238,8 +238,8 @@ aff_status aff_folder_claim(aff_folder *folder, aff_error *error) {
         AFF_TRY(create_lock(folder, error));
     if (access(folder->directory, W_OK) != 0)
         return refuse_unwritable(folder, error);
-    for (aff_series series = AFF_SNAPSHOTS; series <= AFF_CHECKPOINTS && !folder->is_sweep; series++) {
-        const char *path = series_directory(folder, series);
+    for (aff_file_kind kind = AFF_SNAPSHOTS; kind <= AFF_CHECKPOINTS && !folder->is_sweep; kind++) {
+        const char *path = directory_of(folder, kind);
         AFF_TRY(aff_directory_make(path, error));
         if (access(path, W_OK) != 0)
             return aff_fail(error, AFF_BAD_INPUT, "cannot write in the folder %s: %m", path);
@@ -288,24 +288,24 @@ void aff_folder_sync(aff_folder *folder) {
     folder->is_unsynced = false;
 }
 
-aff_status aff_folder_remove_numbered(const aff_folder *folder, aff_series series, uint64_t tick,
+aff_status aff_folder_remove_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick,
                                       aff_error *error) {
     char *path = NULL;
-    AFF_TRY(aff_folder_numbered(folder, series, tick, &path, error));
+    AFF_TRY(aff_folder_numbered(folder, kind, tick, &path, error));
     aff_status status = aff_file_remove(path, error);
     free(path);
     return status;
 }
 
-aff_status aff_folder_cut(const aff_folder *folder, aff_series series, uint64_t tick, aff_error *error) {
+aff_status aff_folder_cut(const aff_folder *folder, aff_file_kind kind, uint64_t tick, aff_error *error) {
     aff_buffer list = {0};
-    aff_status status = aff_folder_list(folder, series, &list, error);
+    aff_status status = aff_folder_list(folder, kind, &list, error);
     const uint64_t *ticks = (const uint64_t *)list.bytes;
     const size_t count = list.size / sizeof *ticks;
     for (size_t i = count; i-- > 0 && status == AFF_OK && ticks[i] >= tick;)
-        status = aff_folder_remove_numbered(folder, series, ticks[i], error);
+        status = aff_folder_remove_numbered(folder, kind, ticks[i], error);
     if (count > 0 && ticks[count - 1] >= tick)
-        aff_path_sync(series_directory(folder, series));
+        aff_path_sync(directory_of(folder, kind));
     aff_buffer_free(&list);
     return status;
 }

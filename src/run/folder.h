@@ -41,7 +41,7 @@ typedef enum aff_file {
 } aff_file;
 
 /** The kinds of file that are numbered by tick. */
-typedef enum aff_series { AFF_SNAPSHOTS, AFF_CHECKPOINTS } aff_series;
+typedef enum aff_file_kind { AFF_SNAPSHOTS, AFF_CHECKPOINTS } aff_file_kind;
 
 typedef struct aff_folder {
     const char *directory;
@@ -64,18 +64,19 @@ aff_status aff_folder_init_sweep(aff_folder *folder, const char *directory, uint
 void aff_folder_free(aff_folder *folder);
 
 /** The caller frees `*path`. */
-aff_status aff_folder_numbered(const aff_folder *folder, aff_series series, uint64_t tick, char **path,
+aff_status aff_folder_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick, char **path,
                                aff_error *error);
 
-/** Fills an empty buffer with the series' ticks, as uint64_t in rising order. */
-aff_status aff_folder_list(const aff_folder *folder, aff_series series, aff_buffer *ticks, aff_error *error);
+/** Fills an empty buffer with the ticks of that kind's files, as uint64_t in rising order. */
+aff_status aff_folder_list(const aff_folder *folder, aff_file_kind kind, aff_buffer *ticks, aff_error *error);
 
 aff_status aff_folder_holds_results(const aff_folder *folder, bool *holds, aff_error *error);
 
 /** Whether a sweep has begun in `directory`. */
 bool aff_folder_holds_sweep(const char *directory);
 
-/** Which of the run's files, or which series, `path` leads to through any links. AFF_FILES for none. */
+/** Which of the run's files, or which folder of numbered ones, `path` leads to through any links. AFF_FILES
+ * for none. */
 aff_file aff_folder_find(const aff_folder *folder, const char *path);
 
 /** Locks a folder that a job has used before, and creates nothing. Refuses one that a live job has. */
@@ -102,10 +103,10 @@ void aff_folder_reserve(const aff_folder *folder, size_t bytes);
 /** Ends `is_unsynced`, with run.json and the folder's names on disk. */
 void aff_folder_sync(aff_folder *folder);
 
-/** Removes the series from `tick` on, newest first. */
-aff_status aff_folder_cut(const aff_folder *folder, aff_series series, uint64_t tick, aff_error *error);
+/** Removes those files from `tick` on, newest first. */
+aff_status aff_folder_cut(const aff_folder *folder, aff_file_kind kind, uint64_t tick, aff_error *error);
 
-aff_status aff_folder_remove_numbered(const aff_folder *folder, aff_series series, uint64_t tick,
+aff_status aff_folder_remove_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick,
                                       aff_error *error);
 
 #endif

@@ -120,16 +120,15 @@ static void print_memory(const plan *job) {
 }
 
 /* A file's meshes follow the space, however few of its regions hold an afflate. */
-static void print_empty_meshes(const plan *job, aff_series series, double files) {
+static void print_empty_meshes(const plan *job, aff_file_kind kind, double files) {
     const double worth_a_word = 100e6;
-    const double file_bytes =
-        aff_series_file_bytes(&job->settings, &job->sim->model, series, job->afflates_at_end);
+    const double file_bytes = aff_file_bytes(&job->settings, &job->sim->model, kind, job->afflates_at_end);
     if (10 * job->afflates_at_end > job->grid.region_count || files * file_bytes < worth_a_word ||
         job->settings.output.compress)
         return;
     aff_settings bare = job->settings;
     bare.output.meshes = bare.output.own_fields = 0;
-    const double left = aff_series_file_bytes(&bare, &job->sim->model, series, job->afflates_at_end);
+    const double left = aff_file_bytes(&bare, &job->sim->model, kind, job->afflates_at_end);
     fputs("             most of that is meshes of empty regions: ", stdout);
     if (left < 0.9 * file_bytes)
         printf("output.fields = none leaves %s a file, and ", aff_size_in_words(left).text);
@@ -143,9 +142,8 @@ static void print_disk(const plan *job) {
     checkpoints -= checkpoints > 1 && job->first_tick == 0;
     /* The oldest of three goes only once the newest is whole. */
     checkpoints = AFF_MIN(checkpoints, 3);
-    double snapshot = aff_series_file_bytes(settings, &job->sim->model, AFF_SNAPSHOTS, job->afflates_at_end);
-    double checkpoint =
-        aff_series_file_bytes(settings, &job->sim->model, AFF_CHECKPOINTS, job->afflates_at_end);
+    double snapshot = aff_file_bytes(settings, &job->sim->model, AFF_SNAPSHOTS, job->afflates_at_end);
+    double checkpoint = aff_file_bytes(settings, &job->sim->model, AFF_CHECKPOINTS, job->afflates_at_end);
     printf("disk       %s%s: snapshots %" PRIu64 " x %s, checkpoints %" PRIu64 " x %s\n",
            !job->sim->model.has_births && (job->afflates_at_end > job->afflates || settings->output.compress)
                ? "at most "

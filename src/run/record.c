@@ -14,8 +14,8 @@
 
 enum { CHECKPOINTS_KEPT = 2 };
 
-static double file_bytes(const aff_job *job, aff_series series) {
-    return aff_series_file_bytes(&job->settings, &job->sim->model, series, job->sim->counters.afflates);
+static double file_bytes(const aff_job *job, aff_file_kind kind) {
+    return aff_file_bytes(&job->settings, &job->sim->model, kind, job->sim->counters.afflates);
 }
 
 static aff_status append_rows(aff_job *job, const aff_statistics *statistics, aff_error *error) {
@@ -54,27 +54,27 @@ static aff_status write_logs(aff_job *job, aff_error *error) {
 
 /* A snapshot that is later than the checkpoint and than any finish was left by a killed job, and is replaced.
  */
-static bool keeps_existing(const aff_job *job, aff_series series) {
+static bool keeps_existing(const aff_job *job, aff_file_kind kind) {
     const uint64_t tick = job->sim->counters.tick;
-    return series == AFF_CHECKPOINTS || (job->is_resumed && tick == job->first_tick) ||
+    return kind == AFF_CHECKPOINTS || (job->is_resumed && tick == job->first_tick) ||
            (job->history.has_finished && tick <= job->history.finished_tick);
 }
 
-static aff_status write_file(aff_job *job, aff_series series, aff_error *error) {
+static aff_status write_file(aff_job *job, aff_file_kind kind, aff_error *error) {
     aff_folder_sync(&job->folder);
     char *path = NULL;
-    aff_status status = aff_folder_numbered(&job->folder, series, job->sim->counters.tick, &path, error);
+    aff_status status = aff_folder_numbered(&job->folder, kind, job->sim->counters.tick, &path, error);
     status = aff_ranks_agree(job->ranks, status, error);
     const bool is_first_rank = job->ranks->rank == 0;
     if (status == AFF_OK &&
-        !aff_ranks_max(job->ranks, is_first_rank && keeps_existing(job, series) && access(path, F_OK) == 0)) {
+        !aff_ranks_max(job->ranks, is_first_rank && keeps_existing(job, kind) && access(path, F_OK) == 0)) {
         double started = omp_get_wtime();
-        status = aff_sim_write(job->sim, path, job->folder.paths[AFF_FILE_PARTIAL_SNAPSHOT + series],
-                               series == AFF_CHECKPOINTS, error);
+        status = aff_sim_write(job->sim, path, job->folder.paths[AFF_FILE_PARTIAL_SNAPSHOT + kind],
+                               kind == AFF_CHECKPOINTS, error);
         if (status == AFF_OK)
             aff_walltime_note_write(&job->walltime,
-                                    (aff_write_time){file_bytes(job, series), omp_get_wtime() - started});
-        if (status == AFF_OK && series == AFF_SNAPSHOTS && is_first_rank)
+                                    (aff_write_time){file_bytes(job, kind), omp_get_wtime() - started});
+        if (status == AFF_OK && kind == AFF_SNAPSHOTS && is_first_rank)
             aff_sidecar_note(&job->sidecar, path);
     }
     free(path);

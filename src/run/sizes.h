@@ -3,18 +3,18 @@
 #define AFF_RUN_SIZES_H
 
 #include "formula/formulas.h"
-#include "population/births.h"
+#include "population/emitted.h"
 #include "run/folder.h"
 #include "store/writer.h"
 
 #include <math.h>
 
-/** About how many bytes one file of the series takes, without compression. */
-static inline double aff_series_file_bytes(const aff_settings *settings, const aff_model *model,
-                                           aff_series series, uint64_t afflates) {
+/** About how many bytes one file of that kind takes, without compression. */
+static inline double aff_file_bytes(const aff_settings *settings, const aff_model *model, aff_file_kind kind,
+                                    uint64_t afflates) {
     const aff_output *output = &settings->output;
     aff_snapshot_request request = {.settings = settings,
-                                    .afflates = series == AFF_CHECKPOINTS ? AFF_STORE_ALL : output->afflates,
+                                    .afflates = kind == AFF_CHECKPOINTS ? AFF_STORE_ALL : output->afflates,
                                     .meshes = output->meshes};
     return (double)aff_snapshot_estimate(&request, model, request.afflates == AFF_STORE_ALL ? afflates : 0);
 }

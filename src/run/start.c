@@ -1,6 +1,6 @@
 /* Where a job starts from. Everything that can refuse comes first, and only then is the folder changed. */
+#include "core/files.h"
 #include "run/earlier.h"
-#include "run/files.h"
 #include "run/job.h"
 #include "run/signals.h"
 #include "run/summary.h"
@@ -145,9 +145,9 @@ static aff_status restore_newest_sound(aff_job *job, const uint64_t *ticks, size
                     aff_error_message(error));
 }
 
-static aff_status match_numerics(aff_job *job, aff_series series, uint64_t tick, aff_error *error) {
+static aff_status match_numerics(aff_job *job, aff_file_kind kind, uint64_t tick, aff_error *error) {
     char *path = NULL;
-    aff_status status = aff_folder_numbered(&job->folder, series, tick, &path, error);
+    aff_status status = aff_folder_numbered(&job->folder, kind, tick, &path, error);
     status = aff_ranks_agree(job->ranks, status, error);
     if (status == AFF_OK)
         status = aff_earlier_match_numerics(job, path, error);
@@ -156,9 +156,9 @@ static aff_status match_numerics(aff_job *job, aff_series series, uint64_t tick,
 }
 
 /* Loading a checkpoint checks that the input files are unchanged. This does so when none is loaded. */
-static aff_status check_same_files(aff_job *job, aff_series series, uint64_t tick, aff_error *error) {
+static aff_status check_same_files(aff_job *job, aff_file_kind kind, uint64_t tick, aff_error *error) {
     char *path = NULL;
-    aff_status status = aff_folder_numbered(&job->folder, series, tick, &path, error);
+    aff_status status = aff_folder_numbered(&job->folder, kind, tick, &path, error);
     status = aff_ranks_agree(job->ranks, status, error);
     if (status == AFF_OK)
         status = aff_sim_check_files(job->ranks, &job->settings, path, error);

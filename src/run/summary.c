@@ -1,8 +1,8 @@
 #include "run/summary.h"
 
 #include "config/config.h"
+#include "core/files.h"
 #include "domain/memory.h"
-#include "run/files.h"
 
 #include <inttypes.h>
 #include <omp.h>

@@ -2,7 +2,7 @@
 
 #include "config/ini.h"
 #include "core/afflate.h"
-#include "run/files.h"
+#include "core/files.h"
 
 #include <inttypes.h>
 #include <stdio.h>

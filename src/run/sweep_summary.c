@@ -1,6 +1,6 @@
 #include "run/sweep_summary.h"
 
-#include "run/files.h"
+#include "core/files.h"
 #include "run/run.h"
 
 #include <dirent.h>

@@ -1,10 +1,10 @@
 #include "run/tables.h"
 
 #include "core/csv.h"
+#include "core/files.h"
 #include "core/number.h"
 #include "formula/formulas.h"
 #include "run/event_files.h"
-#include "run/files.h"
 #include "run/logs.h"
 #include "sim/logs.h"
 #include "sim/stats_row.h"

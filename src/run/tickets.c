@@ -1,6 +1,6 @@
 #include "run/tickets.h"
 
-#include "run/files.h"
+#include "core/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,11 @@
 #include "run/trace.h"
 
+#include "core/files.h"
 #include "ranks/exchange.h"
-#include "run/files.h"
 #include "run/schedule.h"
 #include "run/trace_choice.h"
 #include "run/trace_laps.h"
-#include "store/tracks_series.h"
+#include "store/track_files.h"
 #include "tile/ambient.h"
 #include "tile/formula_state.h"
 
@@ -28,7 +28,7 @@ struct aff_trace {
     const aff_folder *folder;
     const char *copy_path;
     aff_track_schema schema;
-    aff_track_series series;
+    aff_track_files files;
     size_t point_size;
     bool has_population;
     float polarities[AFF_MAX_POPULATIONS]; /* rules.polarity at the tick being observed */
@@ -165,7 +165,7 @@ static void choose_schema(aff_trace *trace) {
     aff_error ignored = {0};
     const bool is_lacking = trace->is_resumed && sim->ranks->rank == 0 &&
                             !changes_population(sim->settings) &&
-                            aff_track_series_check(&trace->series, &ignored) != AFF_OK;
+                            aff_track_files_check(&trace->files, &ignored) != AFF_OK;
     aff_error_clear(&ignored);
     trace->has_population = !aff_ranks_max(sim->ranks, is_lacking) && needs_population(sim->settings);
     trace->schema = schema_of(sim->settings, trace->has_population);
@@ -180,15 +180,15 @@ aff_status aff_trace_open(aff_sim *sim, const aff_folder *folder, bool is_resume
     *self = (aff_trace){.sim = sim,
                         .folder = folder,
                         .copy_path = paths[AFF_FILE_TRACED],
-                        .series = {paths[AFF_FILE_TRACKS], paths[AFF_FILE_TRACK_PARTS],
-                                   paths[AFF_FILE_PARTIAL_TRACKS], sim->settings, &self->schema},
+                        .files = {paths[AFF_FILE_TRACKS], paths[AFF_FILE_TRACK_PARTS],
+                                  paths[AFF_FILE_PARTIAL_TRACKS], sim->settings, &self->schema},
                         .is_resumed = is_resumed,
                         .next_tick = UINT64_MAX};
     choose_schema(self);
     AFF_TRY(aff_trace_choose(sim, is_resumed ? self->copy_path : NULL, &self->choice, error));
     aff_status status = allocate(self, error);
     if (status == AFF_OK && is_resumed && sim->ranks->rank == 0)
-        status = aff_track_series_check(&self->series, error);
+        status = aff_track_files_check(&self->files, error);
     sim->keep = is_traced;
     sim->keep_context = self;
     return aff_ranks_agree(sim->ranks, status, error);
@@ -197,7 +197,7 @@ aff_status aff_trace_open(aff_sim *sim, const aff_folder *folder, bool is_resume
 static aff_status resume(aff_trace *trace, bool *has_row, aff_error *error) {
     const uint64_t tick = trace->sim->counters.tick;
     uint64_t last_row = AFF_NO_TRACK_ROW;
-    AFF_TRY(aff_track_series_cut(&trace->series, tick, &last_row, error));
+    AFF_TRY(aff_track_files_cut(&trace->files, tick, &last_row, error));
     *has_row = last_row == tick;
     if (!trace->laps.counts)
         return AFF_OK;
@@ -209,8 +209,7 @@ static aff_status resume(aff_trace *trace, bool *has_row, aff_error *error) {
 }
 
 static aff_status prepare_files(aff_trace *trace, bool *has_row, aff_error *error) {
-    AFF_TRY(trace->is_resumed ? resume(trace, has_row, error)
-                              : aff_track_series_remove(&trace->series, error));
+    AFF_TRY(trace->is_resumed ? resume(trace, has_row, error) : aff_track_files_remove(&trace->files, error));
     if (*trace->choice.note)
         return aff_trace_save_choice(&trace->choice, trace->copy_path, error);
     return trace->is_resumed ? AFF_OK : aff_file_remove(trace->copy_path, error);
@@ -251,7 +250,7 @@ static aff_status write_segment(aff_trace *trace, const aff_exchange *seen, aff_
         status = aff_laps_place(&trace->laps, (float(*)[3])rows.quantities[AFF_BASE_TRACK_QUANTITIES], cells,
                                 error);
     if (status == AFF_OK)
-        status = aff_track_series_add(&trace->series, &trace->ticks, &trace->choice.ids, &rows, error);
+        status = aff_track_files_add(&trace->files, &trace->ticks, &trace->choice.ids, &rows, error);
     aff_track_rows_free(&rows);
     return status;
 }
@@ -337,7 +336,7 @@ aff_status aff_trace_before_checkpoint(aff_trace *trace, aff_error *error) {
 
 static aff_status join_segments(const aff_trace *trace, aff_error *error) {
     AFF_TRY(aff_folder_check_ours(trace->folder, error));
-    return aff_track_series_join(&trace->series, error);
+    return aff_track_files_join(&trace->files, error);
 }
 
 aff_status aff_trace_finish(aff_trace *trace, aff_error *error) {

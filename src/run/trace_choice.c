@@ -4,7 +4,7 @@
 #include "core/afflate.h"
 #include "formula/formulas.h"
 #include "pick/filter.h"
-#include "population/births.h"
+#include "population/emitted.h"
 #include "ranks/exchange.h"
 #include "selection/file.h"
 #include "selection/sample.h"

@@ -27,16 +27,16 @@ static aff_table_columns demand_columns(void) {
 }
 
 /* Finds the places that one table names. */
-typedef struct gazetteer {
+typedef struct place_finder {
     const aff_graph *graph;
     const aff_zones *zones;
     bool means_zones[2];  /* by end */
     size_t unzoned_count; /* cells that mean a zone, but name only a destination */
     aff_string first_unzoned;
-} gazetteer;
+} place_finder;
 
-static gazetteer gazetteer_for(const aff_csv *table, const aff_graph *graph, const aff_zones *zones) {
-    gazetteer made = {.graph = graph, .zones = zones};
+static place_finder place_finder_for(const aff_csv *table, const aff_graph *graph, const aff_zones *zones) {
+    place_finder made = {.graph = graph, .zones = zones};
     for (int end = FROM; end <= TO && zones->place_count > zones->destination_count; end++) {
         const char *name = aff_table_name_at(&table->reader.header.names, table->columns->place[end]);
         made.means_zones[end] = strcasestr(name, "zone") || strcasestr(name, "taz");
@@ -46,7 +46,8 @@ static gazetteer gazetteer_for(const aff_csv *table, const aff_graph *graph, con
 
 /* Published tables also have trips to stations at the network's edge, which are nodes in no zone of their
  * own. */
-static aff_status find_place(gazetteer *self, int end, aff_string word, uint32_t *place, aff_error *error) {
+static aff_status find_place(place_finder *self, int end, aff_string word, uint32_t *place,
+                             aff_error *error) {
     *place = AFF_NO_INDEX;
     if (self->means_zones[end])
         *place = aff_zones_find(self->zones, self->graph, aff_graph_whole_number(word));
@@ -63,7 +64,7 @@ static aff_status find_place(gazetteer *self, int end, aff_string word, uint32_t
     return AFF_OK;
 }
 
-static void warn_of_unzoned(const aff_csv *table, const gazetteer *places) {
+static void warn_of_unzoned(const aff_csv *table, const place_finder *places) {
     if (places->unzoned_count)
         aff_graph_print(stderr,
                         "afflate: warning: %s: zones that no node is in, such as %q, are taken as nodes' ids "
@@ -71,7 +72,7 @@ static void warn_of_unzoned(const aff_csv *table, const gazetteer *places) {
                         table->reader.path, places->first_unzoned, places->unzoned_count);
 }
 
-static aff_status take_row(const aff_csv *table, gazetteer *places, size_t population, aff_demand *demand,
+static aff_status take_row(const aff_csv *table, place_finder *places, size_t population, aff_demand *demand,
                            aff_error *error) {
     uint32_t ends[2];
     for (int end = FROM; end <= TO; end++)
@@ -88,7 +89,7 @@ static aff_status take_row(const aff_csv *table, gazetteer *places, size_t popul
 
 static aff_status take_rows(aff_csv *table, const aff_graph *graph, size_t population, aff_demand *demand,
                             aff_error *error) {
-    gazetteer places = gazetteer_for(table, graph, &demand->zones);
+    place_finder places = place_finder_for(table, graph, &demand->zones);
     for (bool found;;) {
         AFF_TRY(aff_csv_next(table, &found, error));
         if (!found)

@@ -51,7 +51,7 @@ static const aff_population *population_of(const aff_settings *settings, size_t 
 typedef struct input_file {
     const char *path, *key;
     const char *field; /* whose key it is, or NULL */
-    bool is_series;
+    bool has_frames;
 } input_file;
 
 static input_file file_of(const aff_settings *settings, size_t input) {
@@ -273,7 +273,7 @@ aff_status aff_fingerprints_check(const aff_ranks *ranks, const aff_settings *se
         uint64_t now = stored->of[input] ? fingerprint(ranks, settings, input) : 0;
         if (now && now != stored->of[input])
             return refuse(file_of(settings, input), population_of(settings, input),
-                          "cannot resume: ", file_of(settings, input).is_series ? advice_if_needed : advice,
+                          "cannot resume: ", file_of(settings, input).has_frames ? advice_if_needed : advice,
                           error);
     }
     return AFF_OK;

@@ -2,7 +2,7 @@
 
 #include "domain/faults.h"
 #include "domain/ghosts.h"
-#include "sim/sweeps.h"
+#include "sim/tile_work.h"
 #include "sim/worker_state.h"
 
 enum { LINE_WORDS = AFF_CACHE_LINE / sizeof(uint64_t), WORTH_THREADS = 1 << 14 };
@@ -43,8 +43,8 @@ static void reduce(const aff_sim *sim, int total) {
         sim->workers[worker].totals[total] = sum;
 }
 
-static aff_status sweep(aff_sim *sim, aff_publication news, aff_tile_work *work, aff_status status,
-                        aff_error *error) {
+static aff_status visit_tiles(aff_sim *sim, aff_publication news, aff_tile_work *work, aff_status status,
+                              aff_error *error) {
     status = aff_ghosts_send(sim->domain, news, status, error);
     status = aff_workers_run(sim->domain, AFF_INNER_TILES, work, sim, status, error);
     status = aff_ghosts_receive(sim->domain, news, status, error);
@@ -69,7 +69,7 @@ static aff_status take_rounds(aff_sim *sim, const aff_stage *stage, aff_status s
             return aff_fail(error, AFF_FAILED, "the tiles disagree about the candidates of %s", stage->name);
         before = votes[0];
         const aff_indices choices = {1, {stage->rounds.first_column + (sim->round - 1) % 2}};
-        status = sweep(sim, (aff_publication){&choices, false}, aff_round_tile, status, error);
+        status = visit_tiles(sim, (aff_publication){&choices, false}, aff_round_tile, status, error);
     }
 }
 
@@ -82,7 +82,7 @@ aff_status aff_sensing_run(aff_sim *sim, aff_status status, aff_error *error) {
         const bool is_first = sim->pass == passes->at;
         const aff_publication news = {&(is_first ? aff_last_pass(passes) : sim->pass - 1)->published,
                                       is_first};
-        status = sweep(sim, news, aff_sense_tile, status, error);
+        status = visit_tiles(sim, news, aff_sense_tile, status, error);
         for (const int *index = sim->pass->stages.at; index < sim->pass->stages.at + sim->pass->stages.count;
              index++)
             if (sim->model.stages[*index].rounds.take)

@@ -74,7 +74,7 @@ void aff_sim_destroy(aff_sim *sim) {
         free(sim->totals[total]);
     aff_globals_destroy(sim->globals);
     aff_emitters_destroy(sim->emitters);
-    aff_field_series_close(sim->series);
+    aff_field_frames_close(sim->frames);
     aff_domain_destroy(sim->domain);
     aff_model_free(&sim->model);
     aff_sim_graph_close(sim->graph);
@@ -226,7 +226,7 @@ static aff_status ready(aff_sim *sim, bool balances, aff_error *error) {
     if (balances && sim->settings->balance_every > 0)
         AFF_TRY(aff_sim_rebalance(sim, error));
     AFF_TRY(aff_ranks_agree(
-        sim->ranks, aff_field_series_load(sim->series, domain, sim->counters.tick, AFF_OK, error), error));
+        sim->ranks, aff_field_frames_load(sim->frames, domain, sim->counters.tick, AFF_OK, error), error));
     AFF_TRY(aff_fields_start(domain, sim->counters.tick, sim->counters.largest_weight, error));
     return aff_fields_prepare_wanted(domain, error);
 }
@@ -248,8 +248,8 @@ static aff_status begin_new_run(aff_ranks *ranks, const aff_settings *settings, 
         AFF_TRY(aff_start_open(start, ranks, settings, error));
     AFF_TRY(begin(ranks, settings, NULL, run, made, error));
     aff_sim *sim = *made;
-    AFF_TRY(aff_field_series_open(ranks, settings, &sim->model, start ? start->snapshot.counters.tick : 0,
-                                  &sim->series, error));
+    AFF_TRY(aff_field_frames_open(ranks, settings, &sim->model, start ? start->snapshot.counters.tick : 0,
+                                  &sim->frames, error));
     return aff_populate_count(&run->input, run->counts, error);
 }
 
@@ -338,7 +338,7 @@ static aff_status restore(aff_ranks *ranks, const aff_settings *settings, aff_sn
             ranks->rank == 0 ? aff_logs_read_counts(checkpoint, aff_logs_counts(sim->logs), error) : AFF_OK,
             error));
     sim->counters = checkpoint->counters;
-    AFF_TRY(aff_field_series_open(ranks, settings, &sim->model, sim->counters.tick, &sim->series, error));
+    AFF_TRY(aff_field_frames_open(ranks, settings, &sim->model, sim->counters.tick, &sim->frames, error));
     AFF_TRY(make_domain(sim, sim->counters.afflates, true, error));
     AFF_TRY(aff_snapshot_load(checkpoint, sim->domain, error));
     for (int field = 0; field < sim->model.field_count; field++)
@@ -396,7 +396,7 @@ static aff_status reform(aff_sim *sim, aff_sim *old, bool has_slow_afflates, aff
     AFF_TRY(admit_emitters(sim, error));
     aff_sim_graph_take_traffic(sim->graph, old->graph);
     AFF_TRY(
-        aff_field_series_open(sim->ranks, settings, &sim->model, sim->counters.tick, &sim->series, error));
+        aff_field_frames_open(sim->ranks, settings, &sim->model, sim->counters.tick, &sim->frames, error));
     AFF_TRY(aff_hand_over_begin(old->domain, &sim->model, &sim->domain, error));
     AFF_TRY(ready(sim, false, error));
     return aff_globals_renew(sim->domain, old->globals, &sim->globals, error);

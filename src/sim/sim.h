@@ -51,7 +51,7 @@ typedef struct aff_sim {
     aff_plugin *plugin;
     struct aff_sim_graph *graph;
     struct aff_emitters *emitters;
-    struct aff_field_series *series;
+    struct aff_field_frames *frames;
 } aff_sim;
 
 /**

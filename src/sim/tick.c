@@ -12,7 +12,7 @@
 #include "sim/newcomers.h"
 #include "sim/rebalance.h"
 #include "sim/sensing.h"
-#include "sim/sweeps.h"
+#include "sim/tile_work.h"
 #include "sim/totals.h"
 #include "sim/worker_state.h"
 
@@ -40,7 +40,7 @@ static aff_status advance(aff_sim *sim, aff_error *error) {
     aff_domain *domain = sim->domain;
     aff_status status = begin_stages(sim, error);
     status = aff_field_steps_begin(domain, status, error);
-    status = aff_field_series_load(sim->series, domain, sim->counters.tick, status, error);
+    status = aff_field_frames_load(sim->frames, domain, sim->counters.tick, status, error);
 
     /* The passes that sense: sums over pairs, and totals over the ranks. */
     status = aff_sensing_run(sim, status, error);

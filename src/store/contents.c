@@ -12,11 +12,11 @@ enum { FILE_OVERHEAD = 16384, DATASET_OVERHEAD = 1536 };
 enum { OWN_DATASETS = AFF_STORED_COUNTERS + 6 };
 
 /* Takes `path`, which is NULL when memory was short; aff_contents_list looks for that at the end. */
-static aff_entry *add(aff_contents *contents, aff_role role, char *path, aff_item item, uint64_t rows) {
+static aff_entry *add(aff_contents *contents, aff_entry_kind kind, char *path, aff_item item, uint64_t rows) {
     aff_entry *entry = &contents->entries[contents->count++];
     *entry = (aff_entry){
         .dataset = {.item = item, .item_size = aff_item_size(item), .rank = 1, .shape = {1, 1, rows}},
-        .role = role};
+        .kind = kind};
     entry->dataset.path = path;
     return entry;
 }
@@ -28,7 +28,7 @@ static void add_columns(aff_contents *contents, const aff_layout *layout, uint64
             char *path = aff_column_is_remainder(&layout->columns[column])
                              ? aff_format_text(AFF_PATH_REMAINDERS "%s", name)
                              : aff_format_text(AFF_PATH_COLUMNS "%s", tick, name);
-            add(contents, AFF_ROLE_COLUMN, path, aff_column_item(layout, column), rows)->column = column;
+            add(contents, AFF_ENTRY_COLUMN, path, aff_column_item(layout, column), rows)->column = column;
             contents->columns++;
         }
 }
@@ -39,7 +39,7 @@ static void add_mesh(aff_contents *contents, const aff_snapshot_request *request
     aff_item item = field == AFF_FROM_COUNT   ? AFF_ITEM_U32
                     : field == AFF_FROM_FIRST ? AFF_ITEM_U64
                                               : AFF_ITEM_F32;
-    aff_entry *entry = add(contents, AFF_ROLE_MESH, path, item, 0);
+    aff_entry *entry = add(contents, AFF_ENTRY_MESH, path, item, 0);
     entry->field = field;
     entry->component = component;
     entry->dataset.rank = 3;
@@ -89,7 +89,7 @@ static void add_meshes(aff_contents *contents, const aff_snapshot_request *reque
 
 static aff_entry *add_attachment(aff_contents *contents, const aff_attachment *attachment) {
     aff_entry *entry =
-        add(contents, AFF_ROLE_ATTACHMENT, strdup(attachment->name), attachment->item, attachment->rows);
+        add(contents, AFF_ENTRY_ATTACHMENT, strdup(attachment->name), attachment->item, attachment->rows);
     aff_dataset *dataset = &entry->dataset;
     entry->values = attachment->values;
     if (attachment->item == AFF_ITEM_TEXT) {

@@ -3,8 +3,9 @@
 #define AFF_STORE_DATASET_H
 
 #include "core/error.h"
-#include "core/grid.h"
+#include "core/files.h"
 #include "store/attachment.h"
+#include "store/slab.h"
 
 #include <hdf5.h>
 
@@ -18,28 +19,7 @@ typedef struct aff_dataset {
     uint64_t checksum;
 } aff_dataset;
 
-typedef struct aff_slab {
-    hsize_t start[3], extent[3];
-} aff_slab;
-
-/** A shape cut into `count` slabs of extent `step`, or less at the far edges. */
-typedef struct aff_slabs {
-    hsize_t shape[3], step[3], along[3];
-    uint64_t count;
-} aff_slabs;
-
-/** Slabs of whole `unit`s and about `limit` items, as contiguous in the file as that allows. */
-aff_slabs aff_slabs_make(const hsize_t shape[3], const hsize_t unit[3], uint64_t limit);
-aff_slab aff_slabs_at(const aff_slabs *slabs, uint64_t index);
-uint64_t aff_slabs_index_of(const aff_slabs *slabs, const hsize_t place[3]);
-
-aff_slab aff_slab_of_box(const aff_box *box);
-aff_slab aff_slab_of_rows(uint64_t first, uint64_t count);
 aff_slab aff_slab_of_all(const aff_dataset *dataset);
-
-static inline uint64_t aff_volume(const hsize_t extent[3]) {
-    return extent[0] * extent[1] * extent[2];
-}
 
 /** Stops HDF5 from printing its own errors. A public function that leads here must restore the setting. */
 void aff_hdf5_quiet(void);
@@ -49,9 +29,6 @@ void aff_hdf5_quiet(void);
  * status AFF_FAILED if memory was short and AFF_BAD_INPUT if not.
  */
 aff_status aff_hdf5_fail(const char *action, const char *name, aff_error *error);
-
-/** Refuses, as bad input, a path that is not a file that we may read. */
-aff_status aff_check_readable(const char *path, aff_error *error);
 
 /** Opens a file to read, with no MPI and no lock. Negative on failure. */
 hid_t aff_hdf5_open(const char *path);

@@ -55,8 +55,8 @@ static aff_status open_folder(const char *path, DIR **folder, char **name, aff_e
 /*
  * In a host program, Open MPI may make a semaphore that is named after the file, without its folder. Were
  * that name the same for every job, another user's or a killed one's would make ours fail or hang. So MPI-IO
- * opens the file under a unique name: a hash of the temporary name, by which sweep() finds it again, and a
- * random number.
+ * opens the file under a unique name: a hash of the temporary name, by which remove_leftovers() finds it
+ * again, and a random number.
  */
 static aff_status name_for_mpi(aff_draft *draft, uint64_t number, aff_error *error) {
     char *folder = NULL;
@@ -73,7 +73,7 @@ static aff_status name_for_mpi(aff_draft *draft, uint64_t number, aff_error *err
 }
 
 /* Removes what a killed write through `path` left under other names, Open MPI's lock files included. */
-static void sweep(const char *path) {
+static void remove_leftovers(const char *path) {
     char prefix[sizeof MPI_PREFIX + 16], *name = NULL;
     snprintf(prefix, sizeof prefix, MPI_PREFIX, hash_name(path));
     DIR *folder = NULL;
@@ -90,7 +90,7 @@ static void sweep(const char *path) {
 
 static aff_status create(aff_draft *draft, uint64_t bytes, aff_error *error) {
     unlink(draft->path);
-    sweep(draft->path);
+    remove_leftovers(draft->path);
     draft->descriptor = open(draft->mpi_name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (draft->descriptor < 0)
         return fail_on(draft->path, error);

@@ -1,4 +1,4 @@
-/* Opening a snapshot, and reading its meshes and attachments. */
+/* Reading an open snapshot's meshes and attachments. */
 #include "store/reader.h"
 #include "store/reading.h"
 
@@ -13,64 +13,6 @@ aff_status aff_snapshot_blame(aff_snapshot *snapshot, aff_status status, aff_err
     snapshot->damaged |= is_damage;
     return aff_fail(error, AFF_FAILED, "%s%s: %s", snapshot->path, is_damage ? " is damaged" : "",
                     aff_error_message(error));
-}
-
-bool aff_is_hdf5_file(const char *path) {
-    aff_hdf5_quiet();
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && H5Fis_hdf5(path) > 0;
-}
-
-bool aff_is_snapshot_file(const char *path) {
-    hid_t file = aff_is_hdf5_file(path) ? aff_hdf5_open(path) : H5I_INVALID_HID;
-    bool has_header = file >= 0 && H5Lexists(file, AFF_PATH_HEADER, H5P_DEFAULT) > 0;
-    if (file >= 0)
-        H5Fclose(file);
-    return has_header;
-}
-
-aff_status aff_snapshot_open(aff_snapshot *snapshot, const char *path, aff_error *error) {
-    *snapshot = (aff_snapshot){.path = strdup(path), .file = calloc(1, sizeof(aff_stored_file))};
-    if (!snapshot->path || !snapshot->file)
-        return aff_out_of_memory(error, path);
-    AFF_TRY(aff_check_readable(path, error));
-    snapshot->file->id = aff_hdf5_open(path);
-    if (snapshot->file->id >= 0)
-        return aff_snapshot_read_header(snapshot, error);
-    const aff_status status = aff_hdf5_fail("open", "it as HDF5", error);
-    /* HDF5 tells of these only in words. */
-    if (strstr(aff_error_message(error), "already open") || strstr(aff_error_message(error), "file locking"))
-        return aff_fail(error, AFF_BAD_INPUT,
-                        "%s is held open, as by h5py: close it there, or run 'h5clear -s' on it if that "
-                        "program has ended",
-                        path);
-    return aff_snapshot_blame(snapshot, status, error);
-}
-
-void aff_snapshot_close(aff_snapshot *snapshot) {
-    aff_stored_file *file = snapshot->file;
-    if (file) {
-        for (size_t i = 0; i < file->count; i++)
-            aff_dataset_close(&file->datasets[i]);
-        if (file->id > 0)
-            H5Fclose(file->id);
-        free(file->datasets);
-        free(file->meshes);
-        free(file->columns);
-        free(file->row_sums);
-        aff_buffer_free(&file->population_names);
-    }
-    for (size_t i = 0; i < snapshot->mesh_count; i++) {
-        free((char *)snapshot->mesh_names[i]);
-        free((char *)snapshot->vector_names[i]);
-    }
-    free(snapshot->vector_names);
-    free(snapshot->mesh_names);
-    aff_layout_free(&snapshot->layout);
-    free(snapshot->configuration);
-    free(snapshot->path);
-    free(file);
-    *snapshot = (aff_snapshot){.damaged = snapshot->damaged};
 }
 
 const aff_dataset *aff_snapshot_dataset(const aff_snapshot *snapshot, const char *path) {

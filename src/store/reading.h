@@ -22,9 +22,6 @@ aff_status aff_snapshot_blame(aff_snapshot *snapshot, aff_status status, aff_err
 #define aff_snapshot_damage(snapshot, error, ...)                                                            \
     (aff_snapshot_blame((snapshot), aff_fail((error), AFF_BAD_INPUT, __VA_ARGS__), (error)), AFF_FAILED)
 
-/** Fills in all but the path, from the file that is open. */
-aff_status aff_snapshot_read_header(aff_snapshot *snapshot, aff_error *error);
-
 /** NULL if there is none. */
 const aff_dataset *aff_snapshot_dataset(const aff_snapshot *snapshot, const char *path);
 

@@ -20,14 +20,14 @@
 #define PREFIX "snapshot_"
 #define DIGITS "0123456789"
 
-enum { MESHES, AFFLATES, SERIES };
+enum { MESHES, AFFLATES, GRID_KINDS };
 
 /** One file's grids, and how to tell that it has been replaced. */
 typedef struct known {
     uint64_t tick;
     ino_t inode;
     struct timespec changed;
-    char *grids[SERIES];
+    char *grids[GRID_KINDS];
 } known;
 
 /* Leaves the list of dimensions open. */
@@ -126,18 +126,18 @@ static bool describe(known *file, const char *path) {
     aff_error ignored = {0};
     bool is_sound = aff_snapshot_open(&snapshot, path, &ignored) == AFF_OK && has_plain_names(&snapshot);
     bool has_room = true;
-    for (int series = 0; is_sound && has_room && series < SERIES; series++) {
-        if (series == AFFLATES && snapshot.rows == 0)
+    for (int kind = 0; is_sound && has_room && kind < GRID_KINDS; kind++) {
+        if (kind == AFFLATES && snapshot.rows == 0)
             continue;
         size_t length;
-        FILE *xml = open_memstream(&file->grids[series], &length);
+        FILE *xml = open_memstream(&file->grids[kind], &length);
         has_room = xml != NULL;
         if (!xml)
             break;
         fprintf(xml, "<Grid Name=\"%s\" GridType=\"Uniform\">\n<Time Value=\"%s\"/>\n",
-                series == MESHES ? "meshes" : "afflates",
+                kind == MESHES ? "meshes" : "afflates",
                 aff_reals_text(&(double){(double)snapshot.counters.tick * snapshot.units.dt}, 1, "").text);
-        (series == MESHES ? put_meshes : put_afflates)(xml, basename(path), &snapshot);
+        (kind == MESHES ? put_meshes : put_afflates)(xml, basename(path), &snapshot);
         fputs("</Grid>\n", xml);
         has_room = fclose(xml) == 0;
     }
@@ -200,10 +200,10 @@ static aff_status scan(aff_sidecar *sidecar, const char *folder, aff_error *erro
     return has_room ? AFF_OK : aff_out_of_memory(error, "snapshots.xmf");
 }
 
-static bool has_series(const aff_sidecar *sidecar, int series) {
+static bool has_grids(const aff_sidecar *sidecar, int kind) {
     const known *files = (const known *)sidecar->files.bytes;
     for (size_t i = 0; i < sidecar->files.size / sizeof *files; i++)
-        if (files[i].grids[series])
+        if (files[i].grids[kind])
             return true;
     return false;
 }
@@ -211,12 +211,12 @@ static bool has_series(const aff_sidecar *sidecar, int series) {
 static void put_document(FILE *xml, const aff_sidecar *sidecar) {
     const known *files = (const known *)sidecar->files.bytes;
     fputs("<?xml version=\"1.0\"?>\n<Xdmf Version=\"2.0\">\n<Domain>\n", xml);
-    for (int series = 0; series < SERIES && has_series(sidecar, series); series++) {
+    for (int kind = 0; kind < GRID_KINDS && has_grids(sidecar, kind); kind++) {
         fprintf(xml, "<Grid Name=\"%s\" GridType=\"Collection\" CollectionType=\"Temporal\">\n",
-                series == MESHES ? "meshes" : "afflates");
+                kind == MESHES ? "meshes" : "afflates");
         for (size_t i = 0; i < sidecar->files.size / sizeof *files; i++)
-            if (files[i].grids[series])
-                fputs(files[i].grids[series], xml);
+            if (files[i].grids[kind])
+                fputs(files[i].grids[kind], xml);
         fputs("</Grid>\n", xml);
     }
     fputs("</Domain>\n</Xdmf>\n", xml);
@@ -224,7 +224,7 @@ static void put_document(FILE *xml, const aff_sidecar *sidecar) {
 
 static aff_status replace(const aff_sidecar *sidecar, const char *path, const char *temporary,
                           aff_error *error) {
-    if (!has_series(sidecar, MESHES))
+    if (!has_grids(sidecar, MESHES))
         return unlink(path) == 0 || errno == ENOENT
                    ? AFF_OK
                    : aff_fail(error, AFF_FAILED, "cannot remove %s: %s", path, strerror(errno));
@@ -266,8 +266,8 @@ aff_status aff_sidecar_update(aff_sidecar *sidecar, const char *directory, const
 void aff_sidecar_free(aff_sidecar *sidecar) {
     known *files = (known *)sidecar->files.bytes;
     for (size_t i = 0; i < sidecar->files.size / sizeof *files; i++)
-        for (int series = 0; series < SERIES; series++)
-            free(files[i].grids[series]);
+        for (int kind = 0; kind < GRID_KINDS; kind++)
+            free(files[i].grids[kind]);
     aff_buffer_free(&sidecar->files);
     *sidecar = (aff_sidecar){0};
 }

@@ -120,9 +120,9 @@ static hid_t make_dataset(builder *self, aff_entry *entry) {
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
     H5Pset_attr_phase_change(creation, MOST_COMPACT, MOST_COMPACT);
-    if (writing->request->compress && entry->role != AFF_ROLE_ATTACHMENT && aff_volume(dataset->shape)) {
+    if (writing->request->compress && entry->kind != AFF_ENTRY_ATTACHMENT && aff_volume(dataset->shape)) {
         hsize_t rows = AFF_MIN(writing->rows, AFF_CHUNK_ROWS);
-        H5Pset_chunk(creation, dataset->rank, entry->role == AFF_ROLE_MESH ? writing->blocks.step : &rows);
+        H5Pset_chunk(creation, dataset->rank, entry->kind == AFF_ENTRY_MESH ? writing->blocks.step : &rows);
         H5Pset_shuffle(creation);
         H5Pset_deflate(creation, (unsigned)writing->request->compress);
     } else {
@@ -142,16 +142,16 @@ static hid_t make_dataset(builder *self, aff_entry *entry) {
 /* Where the record's name starts in the path of a mesh or a column under /data, or NULL for any other. */
 static const char *record_name(const aff_entry *entry) {
     const char *path = entry->dataset.path;
-    if (entry->role == AFF_ROLE_ATTACHMENT || strncmp(path, "/data/", strlen("/data/")) != 0)
+    if (entry->kind == AFF_ENTRY_ATTACHMENT || strncmp(path, "/data/", strlen("/data/")) != 0)
         return NULL;
-    const char *parent = entry->role == AFF_ROLE_MESH ? "/meshes/" : "/afflates/";
+    const char *parent = entry->kind == AFF_ENTRY_MESH ? "/meshes/" : "/afflates/";
     return strstr(path, parent) + strlen(parent);
 }
 
 static void make_entry(builder *self, aff_entry *entry) {
     char *path = entry->dataset.path;
     const char *record = record_name(entry);
-    bool is_mesh = entry->role == AFF_ROLE_MESH;
+    bool is_mesh = entry->kind == AFF_ENTRY_MESH;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (H5Lexists(self->writing->file, path, H5P_DEFAULT) <= 0) {
@@ -185,7 +185,7 @@ static void make_position_offset(builder *self, hid_t tick) {
     H5Gclose(record);
 }
 
-static void describe_series(builder *self, const char *author, time_t now) {
+static void describe_root(builder *self, const char *author, time_t now) {
     hid_t root = self->writing->file;
     put_text(self, root, "openPMD", "1.1.0");
     put_numbers(self, root, "openPMDextension", AFF_ITEM_U32, 0, &(uint32_t){0});
@@ -303,7 +303,7 @@ aff_status aff_structure_create(aff_writing *writing, aff_error *error) {
     if (status == AFF_OK)
         status = aff_draft_settle(&writing->draft, error);
     if (status == AFF_OK) {
-        describe_series(&self, author.bytes, now);
+        describe_root(&self, author.bytes, now);
         make_header(&self);
         make_tick(&self, &writing->contents);
         status = aff_ranks_agree(ranks, self.status, error);

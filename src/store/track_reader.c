@@ -1,6 +1,6 @@
 #include "store/track_reader.h"
 
-#include "store/tracks_series.h"
+#include "store/track_files.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -58,7 +58,7 @@ static aff_status find_segments(const char *path, bool *are_there, aff_error *er
     char *folder = NULL;
     if (asprintf(&folder, "%.*s.parts", suffix ? (int)(suffix - path) : (int)strlen(path), path) < 0)
         return aff_out_of_memory(error, "a path");
-    aff_status status = aff_track_series_has_segments(&(aff_track_series){.parts = folder}, are_there, error);
+    aff_status status = aff_track_files_has_segments(&(aff_track_files){.parts = folder}, are_there, error);
     free(folder);
     return status;
 }

@@ -19,7 +19,7 @@ static uint64_t bytes_to_reserve(const aff_writing *writing) {
         const aff_entry *entry = &writing->contents.entries[i];
         size_t size = entry->dataset.item_size;
         /* A chunk of rows that ranks share is stored again when it grows. */
-        if (entry->role == AFF_ROLE_COLUMN)
+        if (entry->kind == AFF_ENTRY_COLUMN)
             bytes += ranks * AFF_MIN(writing->rows, AFF_CHUNK_ROWS) * size;
         else
             bytes += writing->blocks.count * CHUNK_OVERHEAD;
@@ -41,7 +41,7 @@ static aff_status write_attachments(aff_writing *writing, aff_error *error) {
     uint64_t *checksums = calloc(contents->count, sizeof *checksums);
     aff_status status = checksums ? AFF_OK : aff_out_of_memory(error, "the checksums");
     for (size_t i = 0; i < last && status == AFF_OK; i++) {
-        if (ranks->rank == 0 && contents->entries[i].role == AFF_ROLE_ATTACHMENT)
+        if (ranks->rank == 0 && contents->entries[i].kind == AFF_ENTRY_ATTACHMENT)
             status = write_attachment(&contents->entries[i], error);
         checksums[i] = contents->entries[i].dataset.checksum;
     }

@@ -7,7 +7,7 @@
 #include "store/format.h"
 #include "store/request.h"
 
-typedef enum aff_role { AFF_ROLE_COLUMN, AFF_ROLE_MESH, AFF_ROLE_ATTACHMENT } aff_role;
+typedef enum aff_entry_kind { AFF_ENTRY_COLUMN, AFF_ENTRY_MESH, AFF_ENTRY_ATTACHMENT } aff_entry_kind;
 
 /** In place of a field, the meshes of the region index have these. */
 enum { AFF_FROM_COUNT = -1, AFF_FROM_FIRST = -2 };
@@ -15,7 +15,7 @@ enum { AFF_FROM_COUNT = -1, AFF_FROM_FIRST = -2 };
 /** A dataset, and where its values come from. Its checksum is this rank's part until the end. */
 typedef struct aff_entry {
     aff_dataset dataset;
-    aff_role role;
+    aff_entry_kind kind;
     int column;
     int field, component; /* of a mesh */
     const void *values;   /* of an attachment */

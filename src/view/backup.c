@@ -1,6 +1,6 @@
 #include "view/backup.h"
 
-#include "run/files.h"
+#include "core/files.h"
 #include "run/guard.h"
 
 #include <stdio.h>

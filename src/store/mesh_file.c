@@ -1,4 +1,4 @@
-#include "store/background.h"
+#include "store/mesh_file.h"
 
 #include "core/buffer.h"
 #include "formula/formulas.h"
@@ -11,11 +11,11 @@
 
 enum { CHECKED_AT_ONCE = 1 << 17, MOST_AXES = 4 };
 
-struct aff_background_file {
+struct aff_mesh_file {
     const aff_region_field *field;
     double most_density;
     hid_t id, dataset;
-    bool is_series;
+    bool has_frames;
     int rank;
     hsize_t shape[MOST_AXES], chunk[MOST_AXES]; /* frames, z, y and x; 1 along an axis that it lacks */
     uint64_t frame;
@@ -30,8 +30,8 @@ static aff_status name_file(const aff_region_field *field, aff_status status, af
 }
 
 /* Which of the four axes the dataset's own is. */
-static int axis_of(const aff_background_file *file, int axis) {
-    return file->is_series && axis == 0 ? 0 : MOST_AXES - file->rank + axis;
+static int axis_of(const aff_mesh_file *file, int axis) {
+    return file->has_frames && axis == 0 ? 0 : MOST_AXES - file->rank + axis;
 }
 
 typedef struct words {
@@ -46,34 +46,33 @@ static words list_lengths(const hsize_t *lengths, int count) {
     return list;
 }
 
-static aff_status read_shape(aff_background_file *file, const aff_space *space, aff_error *error) {
+static aff_status read_shape(aff_mesh_file *file, const aff_space *space, aff_error *error) {
     const hsize_t wanted[3] = {space->regions[2], space->regions[1], space->regions[0]};
     hsize_t shape[H5S_MAX_RANK];
     hid_t extent = H5Dget_space(file->dataset);
     file->rank = AFF_MAX(H5Sget_simple_extent_dims(extent, shape, NULL), 0);
     H5Sclose(extent);
-    const int axes = file->rank - file->is_series, dimensions = aff_space_dimensions(space);
+    const int axes = file->rank - file->has_frames, dimensions = aff_space_dimensions(space);
     for (int axis = 0; axis < MOST_AXES; axis++)
         file->shape[axis] = file->chunk[axis] = 1;
     for (int axis = 0; axes <= 3 && axis < file->rank; axis++)
         file->shape[axis_of(file, axis)] = shape[axis];
     if (axes >= 2 && axes <= 3 && file->shape[0] > 0 && memcmp(file->shape + 1, wanted, sizeof wanted) == 0)
         return AFF_OK;
-    const bool has_frames = file->field->keys && !file->is_series && file->rank > dimensions &&
-                            memcmp(shape + file->rank - dimensions, wanted + 3 - dimensions,
-                                   (size_t)dimensions * sizeof *shape) == 0;
-    const char *frames = file->is_series ? "T, " : "";
+    const bool may_be_frames = file->field->keys && !file->has_frames && file->rank > dimensions &&
+                               memcmp(shape + file->rank - dimensions, wanted + 3 - dimensions,
+                                      (size_t)dimensions * sizeof *shape) == 0;
+    const char *frames = file->has_frames ? "T, " : "";
     return aff_fail(error, AFF_BAD_INPUT, "%s has the shape (%s%s), but %s (%s%sNy, Nx) = (%s%s)%s",
                     file->field->dataset, list_lengths(shape, file->rank).text, file->rank == 1 ? "," : "",
-                    file->is_series ? "a series of 1 or more frames in this space needs" : "the space needs",
+                    file->has_frames ? "a series of 1 or more frames in this space needs" : "the space needs",
                     frames, dimensions == 3 ? "Nz, " : "", frames,
                     list_lengths(wanted + 3 - dimensions, dimensions).text,
-                    has_frames ? "; if its first axis is time, give frame_time" : "");
+                    may_be_frames ? "; if its first axis is time, give frame_time" : "");
 }
 
 /* Leaves `*value` alone if there is no such attribute. */
-static aff_status read_number(const aff_background_file *file, const char *name, double *value,
-                              aff_error *error) {
+static aff_status read_number(const aff_mesh_file *file, const char *name, double *value, aff_error *error) {
     if (H5Aexists(file->dataset, name) <= 0)
         return AFF_OK;
     hid_t attribute = H5Aopen(file->dataset, name, H5P_DEFAULT), extent = H5Aget_space(attribute);
@@ -88,7 +87,7 @@ static aff_status read_number(const aff_background_file *file, const char *name,
 
 /* NetCDF's conventions. Without _FillValue it marks gaps with a default, which only HDF5's own fill value
  * shows. */
-static aff_status read_packing(aff_background_file *file, hid_t type, hid_t creation, aff_error *error) {
+static aff_status read_packing(aff_mesh_file *file, hid_t type, hid_t creation, aff_error *error) {
     file->scale = 1;
     file->gaps[0] = file->gaps[1] = NAN;
     H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
@@ -106,7 +105,7 @@ static aff_status read_packing(aff_background_file *file, hid_t type, hid_t crea
 }
 
 /* Tiles are read one by one, so a compressed chunk that did not fit the cache would be unpacked for each. */
-static void cache_chunks(aff_background_file *file, hid_t type, hid_t creation) {
+static void cache_chunks(aff_mesh_file *file, hid_t type, hid_t creation) {
     enum { SLOTS = 521, USUAL_BYTES = 2 << 20 };
     hsize_t chunk[MOST_AXES];
     if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, file->rank, chunk) < 0)
@@ -133,7 +132,7 @@ static bool is_classic_netcdf(const char *path) {
     return is_classic;
 }
 
-static aff_status open_dataset(aff_background_file *file, const aff_space *space, aff_error *error) {
+static aff_status open_dataset(aff_mesh_file *file, const aff_space *space, aff_error *error) {
     const char *path = file->field->dataset;
     file->id = aff_hdf5_open(file->field->file);
     if (file->id < 0)
@@ -159,26 +158,26 @@ static aff_status open_dataset(aff_background_file *file, const aff_space *space
     return status;
 }
 
-aff_status aff_background_open(const aff_region_field *field, const aff_space *space,
-                               aff_background_file **file, aff_error *error) {
+aff_status aff_mesh_file_open(const aff_region_field *field, const aff_space *space, aff_mesh_file **file,
+                              aff_error *error) {
     *file = NULL;
     if (aff_check_readable(field->file, error) != AFF_OK)
         return aff_fail(error, AFF_BAD_INPUT, "%s: %s", field->name, aff_error_message(error));
-    aff_background_file *made = calloc(1, sizeof *made);
+    aff_mesh_file *made = calloc(1, sizeof *made);
     if (!made)
         return aff_out_of_memory(error, field->file);
     made->field = field;
-    made->is_series = field->frames > 0;
+    made->has_frames = field->frames > 0;
     made->most_density = AFF_MIN(AFF_MAX_WEIGHT / aff_region_volume(space), FLT_MAX);
     const aff_status status = open_dataset(made, space, error);
     if (status == AFF_OK)
         *file = made;
     else
-        aff_background_close(made);
+        aff_mesh_file_close(made);
     return name_file(field, status, error);
 }
 
-void aff_background_close(aff_background_file *file) {
+void aff_mesh_file_close(aff_mesh_file *file) {
     if (!file)
         return;
     if (file->dataset > 0)
@@ -189,15 +188,15 @@ void aff_background_close(aff_background_file *file) {
     free(file);
 }
 
-uint64_t aff_background_frames(const aff_background_file *file) {
+uint64_t aff_mesh_file_frames(const aff_mesh_file *file) {
     return file->shape[0];
 }
 
-void aff_background_turn_to(aff_background_file *file, uint64_t frame) {
+void aff_mesh_file_turn_to(aff_mesh_file *file, uint64_t frame) {
     file->frame = frame;
 }
 
-static aff_status read_stored(const aff_background_file *file, const aff_slab *slab, double *values,
+static aff_status read_stored(const aff_mesh_file *file, const aff_slab *slab, double *values,
                               aff_error *error) {
     hsize_t start[MOST_AXES], extent[MOST_AXES];
     for (int own = 0; own < file->rank; own++) {
@@ -218,7 +217,7 @@ static aff_status read_stored(const aff_background_file *file, const aff_slab *s
     return status;
 }
 
-static words place_of(const aff_background_file *file, const aff_slab *slab, size_t index) {
+static words place_of(const aff_mesh_file *file, const aff_slab *slab, size_t index) {
     const uint64_t line = index / slab->extent[2];
     words place;
     const int length =
@@ -226,14 +225,13 @@ static words place_of(const aff_background_file *file, const aff_slab *slab, siz
                  (uint64_t)(slab->start[2] + index % slab->extent[2]),
                  (uint64_t)(slab->start[1] + line % slab->extent[1]),
                  (uint64_t)(slab->start[0] + line / slab->extent[1]));
-    if (file->is_series)
+    if (file->has_frames)
         snprintf(place.text + length, sizeof place.text - (size_t)length, " of frame %" PRIu64, file->frame);
     return place;
 }
 
 /* `values` may be NULL, to check alone. */
-static aff_status read_slab(aff_background_file *file, const aff_slab *slab, float *values,
-                            aff_error *error) {
+static aff_status read_slab(aff_mesh_file *file, const aff_slab *slab, float *values, aff_error *error) {
     const aff_region_field *field = file->field;
     const size_t count = aff_volume(slab->extent);
     double *stored = aff_buffer_scratch(&file->scratch, count * sizeof *stored);
@@ -262,13 +260,13 @@ static aff_status read_slab(aff_background_file *file, const aff_slab *slab, flo
     return AFF_OK;
 }
 
-aff_status aff_background_read(void *file, const aff_box *box, float *values, aff_error *error) {
-    aff_background_file *self = file;
+aff_status aff_mesh_file_read(void *file, const aff_box *box, float *values, aff_error *error) {
+    aff_mesh_file *self = file;
     aff_slab slab = aff_slab_of_box(box);
     return name_file(self->field, read_slab(self, &slab, values, error), error);
 }
 
-aff_status aff_background_check(aff_background_file *file, aff_error *error) {
+aff_status aff_mesh_file_check(aff_mesh_file *file, aff_error *error) {
     const aff_slabs slabs = aff_slabs_make(file->shape + 1, file->chunk + 1, CHECKED_AT_ONCE);
     aff_status status = AFF_OK;
     for (uint64_t i = 0; i < slabs.count && status == AFF_OK; i++) {

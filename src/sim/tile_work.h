@@ -1,6 +1,6 @@
-/* What a worker does with one tile, in each sweep of a tick. The context of each is the simulation. */
-#ifndef AFF_SIM_SWEEPS_H
-#define AFF_SIM_SWEEPS_H
+/* What a worker does with one tile, at each step of a tick. The context of each is the simulation. */
+#ifndef AFF_SIM_TILE_WORK_H
+#define AFF_SIM_TILE_WORK_H
 
 #include "domain/workers.h"
 

@@ -1,6 +1,6 @@
 /* Small steps on files, each of which turns errno into a message that names the file. No MPI. */
-#ifndef AFF_RUN_FILES_H
-#define AFF_RUN_FILES_H
+#ifndef AFF_CORE_FILES_H
+#define AFF_CORE_FILES_H
 
 #include "core/error.h"
 
@@ -16,6 +16,18 @@ aff_status aff_path_format(char **path, aff_error *error, const char *format, ..
 
 /** The same for a name in a folder, which may end in a slash. */
 aff_status aff_path_join(char **path, const char *folder, const char *name, aff_error *error);
+
+/** What follows the last slash. */
+const char *aff_file_name(const char *path);
+
+/** Whether both lead to one file, through any links. `one` may be NULL. */
+bool aff_is_same_file(const char *one, const char *other);
+
+/** Whether the path leads to a file that is no folder, pipe or device. */
+bool aff_is_plain_file(const char *path);
+
+/** Refuses, as bad input, a path that is not a file that we may read. */
+aff_status aff_check_readable(const char *path, aff_error *error);
 
 /** False, with errno set, unless every byte was written. */
 bool aff_file_write(int descriptor, const char *bytes, size_t size);

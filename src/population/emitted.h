@@ -1,6 +1,6 @@
 /* How many afflates an emitter has made. */
-#ifndef AFF_POPULATION_BIRTHS_H
-#define AFF_POPULATION_BIRTHS_H
+#ifndef AFF_POPULATION_EMITTED_H
+#define AFF_POPULATION_EMITTED_H
 
 #include "core/settings.h"
 
@@ -12,7 +12,7 @@
  * nearest double may lie just below that: 0.29 * 100 is under 29. So does one within three roundings
  * of a shorter decimal, as the product of a rate and a dt is.
  */
-static inline uint64_t aff_born_by(double rate, uint64_t tick) {
+static inline uint64_t aff_count_at_rate(double rate, uint64_t tick) {
     double rough = floor(rate * (double)tick);
     if (rough >= 0x1p63)
         return UINT64_C(1) << 63;
@@ -29,7 +29,7 @@ static inline uint64_t aff_born_by(double rate, uint64_t tick) {
 
 /** How many the population's emitter has made by the end of `tick`. */
 static inline uint64_t aff_emitted_by(const aff_population *population, double dt, uint64_t tick) {
-    return aff_born_by(population->rate * dt, aff_emitting_ticks(population, tick));
+    return aff_count_at_rate(population->rate * dt, aff_emitting_ticks(population, tick));
 }
 
 #endif

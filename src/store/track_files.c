@@ -1,4 +1,4 @@
-#include "store/tracks_series.h"
+#include "store/track_files.h"
 
 #include "store/draft.h"
 #include "store/format.h"
@@ -16,9 +16,9 @@
 #define SEGMENT_DIGITS 15
 #define JOINED UINT64_MAX
 
-/* A file of the series goes by its key: JOINED, or a segment's first tick. NULL when memory is short. */
-static char *path_of(const aff_track_series *series, uint64_t key) {
-    return key == JOINED ? strdup(series->joined) : aff_format_text("%s/" SEGMENT_NAME, series->parts, key);
+/* A file goes by its key: JOINED, or a segment's first tick. NULL when memory is short. */
+static char *path_of(const aff_track_files *files, uint64_t key) {
+    return key == JOINED ? strdup(files->joined) : aff_format_text("%s/" SEGMENT_NAME, files->parts, key);
 }
 
 /* Frees the path too. */
@@ -30,12 +30,12 @@ static aff_status remove_file(char *path, aff_error *error) {
     return status;
 }
 
-static aff_status list_segments(const aff_track_series *series, aff_ids *keys, aff_error *error) {
-    DIR *folder = opendir(series->parts);
+static aff_status list_segments(const aff_track_files *files, aff_ids *keys, aff_error *error) {
+    DIR *folder = opendir(files->parts);
     if (!folder)
         return errno == ENOENT
                    ? AFF_OK
-                   : aff_fail(error, AFF_BAD_INPUT, "cannot read the folder %s: %m", series->parts);
+                   : aff_fail(error, AFF_BAD_INPUT, "cannot read the folder %s: %m", files->parts);
     aff_status status = AFF_OK;
     for (const struct dirent *entry; status == AFF_OK && (entry = readdir(folder));) {
         if (strncmp(entry->d_name, SEGMENT_PREFIX, strlen(SEGMENT_PREFIX)) != 0)
@@ -49,40 +49,40 @@ static aff_status list_segments(const aff_track_series *series, aff_ids *keys, a
     return status;
 }
 
-aff_status aff_track_series_has_segments(const aff_track_series *series, bool *has_some, aff_error *error) {
+aff_status aff_track_files_has_segments(const aff_track_files *files, bool *has_some, aff_error *error) {
     aff_ids keys = {0};
-    aff_status status = list_segments(series, &keys, error);
+    aff_status status = list_segments(files, &keys, error);
     *has_some = keys.count > 0;
     aff_ids_free(&keys);
     return status;
 }
 
 /* Removes the segments that start at `tick` or later, newest first, and the folder if that empties it. */
-static aff_status remove_segments(const aff_track_series *series, uint64_t tick, aff_error *error) {
+static aff_status remove_segments(const aff_track_files *files, uint64_t tick, aff_error *error) {
     aff_ids keys = {0};
-    aff_status status = list_segments(series, &keys, error);
+    aff_status status = list_segments(files, &keys, error);
     for (size_t i = keys.count; status == AFF_OK && i-- > 0 && keys.at[i] >= tick;)
-        status = remove_file(path_of(series, keys.at[i]), error);
+        status = remove_file(path_of(files, keys.at[i]), error);
     aff_ids_free(&keys);
     AFF_TRY(status);
-    rmdir(series->parts);
+    rmdir(files->parts);
     return AFF_OK;
 }
 
-aff_status aff_track_series_remove(const aff_track_series *series, aff_error *error) {
-    AFF_TRY(remove_segments(series, 0, error));
-    return remove_file(path_of(series, JOINED), error);
+aff_status aff_track_files_remove(const aff_track_files *files, aff_error *error) {
+    AFF_TRY(remove_segments(files, 0, error));
+    return remove_file(path_of(files, JOINED), error);
 }
 
 typedef aff_status visitor(void *context, const aff_tracks *file, aff_error *error);
 
-static aff_status visit_one(const aff_track_series *series, uint64_t key, visitor *visit, void *context,
+static aff_status visit_one(const aff_track_files *files, uint64_t key, visitor *visit, void *context,
                             aff_error *error) {
-    char *path = path_of(series, key);
+    char *path = path_of(files, key);
     if (!path)
         return aff_out_of_memory(error, "a path");
     aff_tracks file = {0};
-    aff_status status = aff_tracks_open(&file, path, series->schema, error);
+    aff_status status = aff_tracks_open(&file, path, files->schema, error);
     if (status == AFF_BAD_INPUT)
         aff_error_set(error, status, "%s: %s; move the file away to go on without its tracks", path,
                       aff_error_message(error));
@@ -93,18 +93,18 @@ static aff_status visit_one(const aff_track_series *series, uint64_t key, visito
 }
 
 /* Opens each file in turn, earliest first. */
-static aff_status visit_all(const aff_track_series *series, visitor *visit, void *context, aff_error *error) {
-    if (access(series->joined, F_OK) == 0)
-        AFF_TRY(visit_one(series, JOINED, visit, context, error));
+static aff_status visit_all(const aff_track_files *files, visitor *visit, void *context, aff_error *error) {
+    if (access(files->joined, F_OK) == 0)
+        AFF_TRY(visit_one(files, JOINED, visit, context, error));
     aff_ids keys = {0};
-    aff_status status = list_segments(series, &keys, error);
+    aff_status status = list_segments(files, &keys, error);
     for (size_t i = 0; i < keys.count && status == AFF_OK; i++)
-        status = visit_one(series, keys.at[i], visit, context, error);
+        status = visit_one(files, keys.at[i], visit, context, error);
     aff_ids_free(&keys);
     return status;
 }
 
-/* The rows up to `last_tick` that the series holds, and their ids. */
+/* The rows up to `last_tick` that the files hold, and their ids. */
 typedef struct survey {
     uint64_t last_tick;
     aff_ids ticks, ids;
@@ -138,14 +138,14 @@ static aff_status end_survey(survey *found, aff_status status) {
     return status;
 }
 
-aff_status aff_track_series_check(const aff_track_series *series, aff_error *error) {
+aff_status aff_track_files_check(const aff_track_files *files, aff_error *error) {
     survey found = {.last_tick = 0};
-    return end_survey(&found, visit_all(series, survey_file, &found, error));
+    return end_survey(&found, visit_all(files, survey_file, &found, error));
 }
 
-/* A file to be written: from `rows`, or if that is NULL, from the files of the series. */
+/* A file to be written: from `rows`, or if that is NULL, from the stored files. */
 typedef struct new_file {
-    const aff_track_series *series;
+    const aff_track_files *files;
     const aff_ids *ticks, *ids;
     const aff_track_rows *rows;
     aff_tracks file;
@@ -155,7 +155,7 @@ typedef struct new_file {
 
 static aff_status copy_rows(new_file *to, const aff_tracks *from, size_t first, size_t count,
                             aff_error *error) {
-    const aff_track_schema *schema = to->series->schema;
+    const aff_track_schema *schema = to->files->schema;
     size_t narrow = from->ids.count, wide = to->ids->count;
     AFF_TRY(aff_track_rows_blank(&to->wide, schema, count * wide, error));
     if (narrow < wide)
@@ -185,30 +185,30 @@ static aff_status copy_file(void *context, const aff_tracks *from, aff_error *er
 }
 
 static aff_status fill(new_file *to, const char *path, aff_error *error) {
-    aff_status status = aff_tracks_create(&to->file, path, to->series->schema, to->series->settings,
-                                          to->ticks, to->ids, error);
+    aff_status status =
+        aff_tracks_create(&to->file, path, to->files->schema, to->files->settings, to->ticks, to->ids, error);
     if (status == AFF_OK)
         status = to->rows ? aff_tracks_write(&to->file, 0, to->ticks->count, to->rows, error)
-                          : visit_all(to->series, copy_file, to, error);
+                          : visit_all(to->files, copy_file, to, error);
     aff_track_rows_free(&to->narrow);
     aff_track_rows_free(&to->wide);
     return aff_tracks_close(&to->file, status, error);
 }
 
 /* Renamed into place like a file, so that it cannot appear in a folder that has replaced the run's own. */
-static aff_status make_parts_folder(const aff_track_series *series, aff_error *error) {
-    if (access(series->parts, F_OK) == 0 ||
-        (mkdir(series->draft, 0777) == 0 && rename(series->draft, series->parts) == 0))
+static aff_status make_parts_folder(const aff_track_files *files, aff_error *error) {
+    if (access(files->parts, F_OK) == 0 ||
+        (mkdir(files->draft, 0777) == 0 && rename(files->draft, files->parts) == 0))
         return AFF_OK;
-    return aff_fail(error, AFF_FAILED, "cannot make the folder %s: %m", series->parts);
+    return aff_fail(error, AFF_FAILED, "cannot make the folder %s: %m", files->parts);
 }
 
 static aff_status write_draft(new_file *to, const char *path, aff_error *error) {
-    const char *draft_path = to->series->draft;
+    const char *draft_path = to->files->draft;
     aff_ranks alone;
     AFF_TRY(aff_ranks_open(&alone, MPI_COMM_SELF, error));
     aff_draft draft;
-    uint64_t bytes = (uint64_t)aff_tracks_bytes(to->series->schema, to->ticks->count, to->ids->count);
+    uint64_t bytes = (uint64_t)aff_tracks_bytes(to->files->schema, to->ticks->count, to->ids->count);
     aff_status status = aff_draft_open(&draft, &alone, draft_path, path, bytes, error);
     if (status == AFF_OK)
         status = aff_draft_settle(&draft, error); /* at once, since tracks are written without MPI-IO */
@@ -222,7 +222,7 @@ static aff_status write_draft(new_file *to, const char *path, aff_error *error) 
 }
 
 static aff_status write_file(new_file *to, uint64_t key, aff_error *error) {
-    char *path = path_of(to->series, key);
+    char *path = path_of(to->files, key);
     aff_status status = path ? AFF_OK : aff_out_of_memory(error, "a path");
     if (status == AFF_OK && write_draft(to, path, error) != AFF_OK)
         status = aff_fail(error, AFF_FAILED, "cannot write %s: %s", path, aff_error_message(error));
@@ -230,53 +230,53 @@ static aff_status write_file(new_file *to, uint64_t key, aff_error *error) {
     return status;
 }
 
-aff_status aff_track_series_add(const aff_track_series *series, const aff_ids *ticks, const aff_ids *ids,
-                                const aff_track_rows *rows, aff_error *error) {
-    AFF_TRY(make_parts_folder(series, error));
-    return write_file(&(new_file){series, ticks, ids, .rows = rows}, ticks->at[0], error);
+aff_status aff_track_files_add(const aff_track_files *files, const aff_ids *ticks, const aff_ids *ids,
+                               const aff_track_rows *rows, aff_error *error) {
+    AFF_TRY(make_parts_folder(files, error));
+    return write_file(&(new_file){files, ticks, ids, .rows = rows}, ticks->at[0], error);
 }
 
-/* Replaces the series by one file of the rows that were found. */
-static aff_status rewrite(const aff_track_series *series, const survey *found, aff_error *error) {
+/* Replaces all the files by one file of the rows that were found. */
+static aff_status rewrite(const aff_track_files *files, const survey *found, aff_error *error) {
     if (!found->ticks.count)
-        return aff_track_series_remove(series, error);
-    AFF_TRY(write_file(&(new_file){series, &found->ticks, &found->ids, .rows = NULL}, JOINED, error));
-    return remove_segments(series, 0, error);
+        return aff_track_files_remove(files, error);
+    AFF_TRY(write_file(&(new_file){files, &found->ticks, &found->ids, .rows = NULL}, JOINED, error));
+    return remove_segments(files, 0, error);
 }
 
-aff_status aff_track_series_cut(const aff_track_series *series, uint64_t tick, uint64_t *last_row,
-                                aff_error *error) {
-    AFF_TRY(remove_segments(series, tick + 1, error));
+aff_status aff_track_files_cut(const aff_track_files *files, uint64_t tick, uint64_t *last_row,
+                               aff_error *error) {
+    AFF_TRY(remove_segments(files, tick + 1, error));
     survey found = {.last_tick = tick};
-    aff_status status = visit_all(series, survey_file, &found, error);
+    aff_status status = visit_all(files, survey_file, &found, error);
     *last_row = found.ticks.count ? found.ticks.at[found.ticks.count - 1] : AFF_NO_TRACK_ROW;
     if (status == AFF_OK && found.has_later_rows)
-        status = rewrite(series, &found, error);
+        status = rewrite(files, &found, error);
     return end_survey(&found, status);
 }
 
 /* Runs that fit in one segment need no copy. */
-static aff_status promote(const aff_track_series *series, uint64_t key, aff_error *error) {
-    char *path = path_of(series, key);
+static aff_status promote(const aff_track_files *files, uint64_t key, aff_error *error) {
+    char *path = path_of(files, key);
     aff_status status = path ? AFF_OK : aff_out_of_memory(error, "a path");
-    if (path && rename(path, series->joined) != 0)
-        status = aff_fail(error, AFF_FAILED, "cannot write %s: %m", series->joined);
+    if (path && rename(path, files->joined) != 0)
+        status = aff_fail(error, AFF_FAILED, "cannot write %s: %m", files->joined);
     free(path);
     AFF_TRY(status);
-    return remove_segments(series, 0, error);
+    return remove_segments(files, 0, error);
 }
 
-aff_status aff_track_series_join(const aff_track_series *series, aff_error *error) {
+aff_status aff_track_files_join(const aff_track_files *files, aff_error *error) {
     aff_ids keys = {0};
-    aff_status status = list_segments(series, &keys, error);
+    aff_status status = list_segments(files, &keys, error);
     size_t count = keys.count;
     uint64_t first = count ? keys.at[0] : 0;
     aff_ids_free(&keys);
     if (status != AFF_OK || count == 0)
         return status;
-    if (count == 1 && access(series->joined, F_OK) != 0)
-        return promote(series, first, error);
+    if (count == 1 && access(files->joined, F_OK) != 0)
+        return promote(files, first, error);
     survey found = {.last_tick = UINT64_MAX};
-    status = visit_all(series, survey_file, &found, error);
-    return end_survey(&found, status == AFF_OK ? rewrite(series, &found, error) : status);
+    status = visit_all(files, survey_file, &found, error);
+    return end_survey(&found, status == AFF_OK ? rewrite(files, &found, error) : status);
 }

@@ -1,4 +1,4 @@
-#include "run/files.h"
+#include "core/files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -22,6 +22,31 @@ aff_status aff_path_format(char **path, aff_error *error, const char *format, ..
 aff_status aff_path_join(char **path, const char *folder, const char *name, aff_error *error) {
     const char *separator = folder[0] && strchr(folder, '\0')[-1] == '/' ? "" : "/";
     return aff_path_format(path, error, "%s%s%s", folder, separator, name);
+}
+
+const char *aff_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool aff_is_same_file(const char *one, const char *other) {
+    struct stat a, b;
+    return one && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool aff_is_plain_file(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+aff_status aff_check_readable(const char *path, aff_error *error) {
+    struct stat facts;
+    if (stat(path, &facts) != 0 || access(path, R_OK) != 0)
+        return aff_fail(error, AFF_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+    if (!S_ISREG(facts.st_mode))
+        return aff_fail(error, AFF_BAD_INPUT, "cannot read %s: it is %s", path,
+                        S_ISDIR(facts.st_mode) ? "a folder" : "not a plain file");
+    return AFF_OK;
 }
 
 bool aff_file_write(int descriptor, const char *bytes, size_t size) {

@@ -1,4 +1,4 @@
-#include "sim/sweeps.h"
+#include "sim/tile_work.h"
 
 #include "domain/fields.h"
 #include "domain/migrants.h"
