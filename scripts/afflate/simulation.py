@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import plotting
+from . import copies, plotting
 from ._handle import Array, Handle, converted
 from ._library import ALL_RANKS, THIS_RANK, ColumnValues, call, encoded, library, lock
 from .errors import InputError, RunError
@@ -157,7 +157,7 @@ class Simulation:
         partners = self.afflates[names[0]] if names else np.zeros((len(ids), 0), np.uint64)
         rows, places = np.nonzero(partners > ids[:, None])
         values = {name.removeprefix(BOND_PREFIX): self.afflates[name][rows, places] for name in names[1:]}
-        return {"a": ids[rows], "b": partners[rows, places], **values}
+        return copies.Bonds({"a": ids[rows], "b": partners[rows, places], **values})
 
     def add(self, population: str | int, position: ArrayLike, **columns: ArrayLike) -> Array:
         """Adds an afflate for each row of `position`, and returns their ids. They count as emitted.

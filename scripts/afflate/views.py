@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import copies
 from ._handle import Array, Handle, converted, shaped
 from ._library import ALL_RANKS, NUMBER_TYPES, encoded, library, lock
 from .errors import Error, InputError, RunError, unknown
@@ -119,7 +120,11 @@ class Parameters(_Named[Any]):
     def __getitem__(self, name: str) -> Any:
         values, width = (c_double * 3)(), c_size_t()
         self._handle.read(library.aff_simulation_read_parameter, self._about(name), values, byref(width))
-        return values[0] if width.value == 1 else np.array(values[:width.value])
+        if width.value == 1:
+            return values[0]
+        vector = copies.empty((width.value,), float, f'sim.parameters["{name}"]')
+        vector[:] = values[:width.value]
+        return vector
 
     def __setitem__(self, name: str, value: ArrayLike) -> None:
         with self._handle.checking():
@@ -147,12 +152,13 @@ class Fields(_Named[Array]):
         with self._handle.checking():
             meshes = self._about(name)
             values = np.empty(self._shape)
-            result = np.empty((*self._shape, len(meshes)), np.int64 if name == "count" else np.float32)
+            result = copies.empty(self._shape + (len(meshes),) * (len(meshes) > 1),
+                                  np.int64 if name == "count" else np.float32, f'sim.fields["{name}"]')
         for axis, mesh in enumerate(meshes):
             self._handle.read(library.aff_simulation_read_named_field, encoded(mesh), self._space,
                               values.ctypes.data)
-            result[..., axis] = values
-        return result if len(meshes) > 1 else result[..., 0]
+            result.reshape(*self._shape, -1)[..., axis] = values
+        return result
 
     def __setitem__(self, name: str, values: ArrayLike) -> None:
         with self._handle.checking():
@@ -206,7 +212,8 @@ class Afflates(_View):
         with lock:  # or another thread could change the number of rows
             with self._handle.checking(self._among == ALL_RANKS):
                 dtype, shape = self._form(name)
-                values = np.empty((len(self), *shape), dtype)
+                view = "afflates" if self._among == ALL_RANKS else "local"
+                values = copies.empty((len(self), *shape), dtype, f'sim.{view}["{name}"]')
             self._handle.read(library.aff_simulation_read_column, self._among, encoded(name),
                               values.ctypes.data)
         return values
@@ -227,7 +234,7 @@ class Afflates(_View):
 
         flat = {}
         for name in names or self.keys():
-            values = self[name]
+            values = np.asarray(self[name])
             flat.update({name: values} if values.ndim == 1 else
                         {f"{name}_{axis}": component for axis, component in zip("xyz", values.T)})
         return pandas.DataFrame(flat)

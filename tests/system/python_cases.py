@@ -148,6 +148,27 @@ def test_setting_columns(model, rng, same_everywhere):
         same_everywhere(sim, MODELS[model])
 
 
+def test_a_change_to_a_nameless_copy_is_refused():
+    changes = ["{}[0] = 1", "{}[0] += 1", "{}[:1] += 1", "{}[...][:1] += 1", "{}.T[0] = 1", "{}.fill(1)"]
+    with started(POND) as pond, started(CHAINS.replace("rest", "0")) as chains:
+        for place in ('pond.afflates["position"]', 'pond.local["speed"]', 'pond.fields["scent"]',
+                      'pond.fields["wind"]', 'pond.parameters["drift"]', 'chains.bonds["a"]'):
+            for change in changes:
+                names = {"pond": pond, "chains": chains}
+                with pytest.raises(InputError, match="only a copy"):
+                    exec(change.format(place), names)
+                for named in place, place + "[:]":
+                    exec(f"values = {named}; values[:] = 0; {change.format('values')}", names)
+                    assert names["values"].max() == 1
+        with pytest.raises(InputError, match="bonds cannot be set"):
+            chains.bonds["a"] = 1
+        speeds = pond.afflates["speed"]
+        pond.afflates["speed"] *= 0.5
+        assert_array_equal(pond.afflates["speed"], speeds / 2)
+        assert type(speeds.sum()) is np.float32 and repr(speeds).startswith("array(")
+        assert type(speeds + 1) is type(pickle.loads(pickle.dumps(speeds))) is np.ndarray
+
+
 def test_a_new_value_clears_its_own_remainder_alone():
     with started(LIQUID) as sim:
         before = stored(sim)
