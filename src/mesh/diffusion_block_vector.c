@@ -103,7 +103,7 @@ SIMD_INLINE vdouble load_term(const float *terms, size_t place) {
 
 /* Each new term takes the place of the one before the last. */
 SIMD_INLINE void step_places(const blocks *self, size_t first, size_t end, int parity, recurrence rule,
-                             bool has_walls, aff_step_terms terms) {
+                             bool has_walls, bool has_gains, bool is_fed) {
     const float *last = self->terms[parity];
     float *before = self->terms[!parity];
     vdouble here = load_term(last - LANES, first), after = load_term(last, first);
@@ -120,10 +120,9 @@ SIMD_INLINE void step_places(const blocks *self, size_t first, size_t end, int p
             pairs[axis] = has_walls ? across(here, lower[axis], links, axis, 0) +
                                           across(here, higher[axis], links, axis, 1)
                                     : lower[axis] + higher[axis];
-        simd_store(before + 2 * place,
-                   (vfloat)next_term(&rule, 2, pairs, here, load_term(before, place), self->given,
-                                     terms >= AFF_LOSSES ? self->gains : NULL, self->losses,
-                                     terms == AFF_LOSSES_AND_SOURCES ? self->sources : NULL, place));
+        simd_store(before + 2 * place, (vfloat)next_term(&rule, 2, pairs, here, load_term(before, place),
+                                                         self->given, has_gains ? self->gains : NULL,
+                                                         self->losses, is_fed ? self->sources : NULL, place));
     }
 }
 
@@ -156,6 +155,8 @@ SIMD_INLINE void fetch_rows(const aff_diffusion_step *step, size_t y) {
     const aff_field_work *work = step->work;
     const size_t floats = (size_t)2 << work->tile->grid->tile_bits[0];
     fetch_row(work, step->field, 1, y);
+    for (int share = 0; share < (step->gains ? 2 : 0) + (step->sources != NULL); share++)
+        fetch_row(work, step->shares_row + share, 1, y);
     for (int row = step->source; row < step->source + 2; row++) {
         if (work->step > 0)
             fetch_row(work, row, 2, y);
@@ -166,7 +167,7 @@ SIMD_INLINE void fetch_rows(const aff_diffusion_step *step, size_t y) {
 
 /* Each step trails the one before by two rows, so all work on rows that are near in the cache. */
 SIMD_INLINE void take_steps(const aff_diffusion_step *step, const blocks *given, int first_term, int count,
-                            bool has_walls, aff_step_terms terms) {
+                            bool has_walls, bool has_gains, bool is_fed) {
     enum { BAND = 4, TRAIL = 2 };
     const blocks self = *given;
     const ptrdiff_t height = (ptrdiff_t)self.height;
@@ -180,18 +181,21 @@ SIMD_INLINE void take_steps(const aff_diffusion_step *step, const blocks *given,
             if (low < high)
                 step_places(&self, start_of_row(&self, (size_t)low),
                             high < last ? start_of_row(&self, (size_t)high) : (size_t)last * self.width,
-                            (int)(i % 2), recurrence_of(step->plan, first_term - (int)i), has_walls, terms);
+                            (int)(i % 2), recurrence_of(step, first_term - (int)i), has_walls, has_gains,
+                            is_fed);
         }
 }
 
 SIMD_INLINE void take_any_steps(const aff_diffusion_step *step, const blocks *self, int first_term, int count,
                                 bool has_walls) {
-    if (self->sources)
-        take_steps(step, self, first_term, count, has_walls, AFF_LOSSES_AND_SOURCES);
+    if (self->sources && self->gains)
+        take_steps(step, self, first_term, count, has_walls, true, true);
+    else if (self->sources)
+        take_steps(step, self, first_term, count, has_walls, false, true);
     else if (self->gains)
-        take_steps(step, self, first_term, count, has_walls, AFF_LOSSES);
+        take_steps(step, self, first_term, count, has_walls, true, false);
     else
-        take_steps(step, self, first_term, count, has_walls, AFF_NO_LOSSES);
+        take_steps(step, self, first_term, count, has_walls, false, false);
 }
 
 static void store_tile(const aff_diffusion_step *step, const blocks *self, int parity, bool is_last) {
@@ -226,9 +230,9 @@ aff_status AFF_FOR_PATH(aff_step_block)(const aff_diffusion_step *step, aff_erro
         self.terms[age] = fill(&from, work->step > 0 ? step->source + age : -1, 2);
     self.given = fill(&from, step->field, 1);
     self.sides = step->sides ? fill(&from, step->sides_row, 1) : NULL;
-    self.gains = step->gains ? fill(&from, step->source + 2, 1) : NULL;
-    self.losses = step->gains ? fill(&from, step->source + 3, 1) : NULL;
-    self.sources = step->sources ? fill(&from, step->source + 4, 1) : NULL;
+    self.gains = step->gains ? fill(&from, step->shares_row, 1) : NULL;
+    self.losses = step->gains ? fill(&from, step->shares_row + 1, 1) : NULL;
+    self.sources = step->sources ? fill(&from, step->shares_row + (step->gains ? 2 : 0), 1) : NULL;
     const int first_term = step->plan->steps - work->step * DEPTH, count = AFF_MIN(first_term + 1, DEPTH);
     const bool has_walls = self.sides && ready_links(&self, work->tile);
     if (has_walls)

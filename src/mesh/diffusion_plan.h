@@ -23,7 +23,10 @@ typedef struct aff_diffusion_plan {
 } aff_diffusion_plan;
 
 /** What B has besides diffusion. */
-typedef enum aff_step_terms { AFF_NO_LOSSES, AFF_LOSSES, AFF_LOSSES_AND_SOURCES } aff_step_terms;
+typedef struct aff_step_terms {
+    bool has_losses;
+    bool has_feedback; /* it has a source that may depend on the field */
+} aff_step_terms;
 
 /** The model owns the weights. */
 aff_status aff_diffusion_plan_make(aff_model *model, const aff_space *space, double diffusion,

@@ -3,8 +3,8 @@
  * series of frames.
  *
  * A region takes 8 bytes, and 4 more for a remainder if it has a change, diffusion, decay or held regions.
- * With diffusion, held regions or an uneven decay take 8 more, or a change with a decay 12. A series takes 16
- * more in 3-D and 32 in 2-D, and frames take 8.
+ * With diffusion, held regions or an uneven decay take 8 more, and a change up to 4. A series takes 16 more
+ * in 3-D and 32 in 2-D, and frames take 8.
  *
  * Held regions end a tick with the value of its start. An even decay is exactly exp(-decay dt) if nothing
  * feeds the field. A value below 2^-126 in size becomes 0.
@@ -26,8 +26,5 @@ aff_status aff_evolving_add(aff_model *model, const aff_space *space, const aff_
 
 /** Once all have been added, gives one the working rows that it needs. */
 aff_status aff_evolving_add_room(aff_model *model, int index, aff_error *error);
-
-/** Where the state at a tick lies in a series, in frames from the first. It does not wrap round. */
-double aff_frames_passed(const aff_formula_field *field, double dt, uint64_t tick);
 
 #endif

@@ -8,6 +8,8 @@
 
 #include <float.h>
 
+enum { LARGEST_FINITE = 0x7f7fffff };
+
 typedef float vhalf __attribute__((vector_size(2 * LANES), aligned(4))); /* a float for each double */
 typedef int64_t vlong __attribute__((vector_size(4 * LANES)));
 
@@ -22,6 +24,35 @@ SIMD_INLINE vfloat without_subnormals(vfloat value) {
 
 SIMD_INLINE vfloat cut_to(aff_bounds bounds, vfloat value) {
     return simd_max(simd_all(bounds.low), simd_min(simd_all(bounds.high), value));
+}
+
+/** A value, and what rounding has left out of it. */
+typedef struct carried {
+    vfloat value, remainder;
+} carried;
+
+/** Kahan's summation. The last remainder is among the `gain`. */
+SIMD_INLINE carried add_gain(vfloat here, vfloat gain) {
+    const vfloat next = here + gain;
+    return (carried){next, without_subnormals(gain - (next - here))};
+}
+
+SIMD_INLINE vfloat share_kept(vfloat loss) {
+    return simd_select((vint)loss < 0, -loss, simd_all(1));
+}
+
+SIMD_INLINE vfloat share_taken(vfloat loss) {
+    return zero_where((vint)loss < 0, loss);
+}
+
+SIMD_INLINE carried add_and_decay(vfloat here, vfloat gain, vfloat loss) {
+    const vfloat kept = share_kept(loss);
+    return add_gain(kept * here, kept * gain - share_taken(loss) * (here + gain));
+}
+
+SIMD_INLINE carried take_shares(carried here, vfloat inflow, vfloat loss) {
+    const vfloat kept = share_kept(loss);
+    return add_gain(kept * here.value, inflow - share_taken(loss) * here.value + kept * here.remainder);
 }
 
 /** Half a vector of floats, as doubles. It reads a whole one. */
@@ -48,29 +79,32 @@ SIMD_INLINE vdouble fuse(double factor, vdouble value, vdouble sum) {
 }
 
 /** Clenshaw's recurrence: a term is weight * given + times * B * the last - the one before. The rates, the
- * outflow and the source's `feed` include `times`. */
+ * outflow, the share that a region has `kept` and the source's `feed` include `times`. */
 typedef struct recurrence {
-    double weight, feed, times, rates[3], outflow;
+    double weight, feed, times, rates[3], outflow, kept;
 } recurrence;
 
-SIMD_INLINE recurrence recurrence_of(const aff_diffusion_plan *plan, int term) {
-    const double times = term > 0 ? 2 : 1, *rates = plan->rates;
+SIMD_INLINE recurrence recurrence_of(const aff_diffusion_step *step, int term) {
+    const aff_diffusion_plan *plan = step->plan;
+    const double times = term > 0 ? 2 : 1, scale = times * step->even.gain, *rates = plan->rates;
+    const double outflow = 2 * scale * (rates[0] + rates[1] + rates[2]);
     return (recurrence){plan->weights[term],
                         plan->feeds[term],
                         times,
-                        {times * rates[0], times * rates[1], times * rates[2]},
-                        2 * times * (rates[0] + rates[1] + rates[2])};
+                        {scale * rates[0], scale * rates[1], scale * rates[2]},
+                        outflow,
+                        times - times * step->even.loss - outflow};
 }
 
-/** `pairs` has the sum of the two adjacent terms along each axis. `gains` is NULL for gains of 1 and no
- * losses, and `sources` may be. */
+/** `pairs` has the sum of the two adjacent terms along each axis. `gains` is NULL if all regions have
+ * the same, and `sources` may be. */
 SIMD_INLINE vdouble next_term(const recurrence *self, int axes, const vdouble pairs[3], vdouble here,
                               vdouble before, const float *given, const float *gains, const float *losses,
                               const float *sources, size_t place) {
     vdouble rest = fuse(self->weight, load_wide(given + place), -before);
     if (sources)
         rest = fuse(self->feed, load_wide(sources + place), rest);
-    vdouble sum = gains ? -self->outflow * here : fuse(self->times - self->outflow, here, rest);
+    vdouble sum = gains ? -self->outflow * here : fuse(self->kept, here, rest);
 #pragma GCC unroll 3
     for (int axis = 0; axis < axes; axis++)
         sum = fuse(self->rates[axis], pairs[axis], sum);

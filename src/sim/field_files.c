@@ -1,7 +1,7 @@
 #include "sim/field_files.h"
 
 #include "domain/fields.h"
-#include "mesh/evolving.h"
+#include "mesh/frames.h"
 #include "sim/inputs.h"
 #include "store/mesh_file.h"
 

@@ -1,4 +1,4 @@
-"""Fields with both a change and a decay, against closed forms and SciPy's sparse solver."""
+"""Fields with a change beside diffusion or decay, against closed forms and SciPy's sparse solver."""
 
 import numpy as np
 import pytest
@@ -52,7 +52,7 @@ def test_the_steady_state_is_a_sparse_solver_s(tmp_path, regions, spacing):
         "signed": ("change = 1 + 3 * sin(position.x)\ndecay = 0.5 + position.y^2", signed, 0.5 + y**2, False),
         "sink": ("change = position.y\ndecay = if(position.x > 6, 1e12, 0.6)",
                  y, np.where(x > 6, 1e12, 0.6), False),
-        "drained": ("change = position.x - 1.8 * {0}\ndecay = 0.1", x, 1.9, False),
+        "drained": ("change = position.x - 1.8 * {0}", x, 1.8, False),
         "held": ("change = -1\ndecay = 0.5\nheld = position.x < 1\nvalue = 7", -1, 0.5, x < 1),
     }
     fields = {f"{name}{i}": f"diffusion = {speed}\n" + case[0].format(f"{name}{i}")
@@ -69,6 +69,21 @@ def test_the_steady_state_is_a_sparse_solver_s(tmp_path, regions, spacing):
             wanted[~held] = spsolve(operator[~held][:, ~held], (source - operator @ wanted)[~held])
             seen = mesh(out, 70, f"{name}{i}").ravel()
             assert seen == pytest.approx(wanted, abs=3e-6 * abs(wanted).max()), (name, speed)
+
+
+@pytest.mark.parametrize("regions", [(7, 3, 1), (5, 2, 2)], ids=["2-D", "3-D"])
+def test_so_it_is_without_decay(tmp_path, regions):
+    x = (np.indices(regions)[0] + 0.5).ravel()
+    keys = {"held": "change = 3\nheld = position.x < 1\nvalue = 0",
+            "closed": "start = 9\nchange = (position.x < 1) - (position.x > box.x - 1)"}
+    speeds = [0.08, *SPEEDS[2:]]
+    fields = {f"{name}{i}": f"diffusion = {speed}\n{text}"
+              for name, text in keys.items() for i, speed in enumerate(speeds)}
+    out = simulate(tmp_path, box(" ".join(map(str, regions[:2 + (regions[2] > 1)])), 3200, fields))
+    for i, speed in enumerate(speeds):
+        parabola, line = 1.5 * (x - 0.5) * (2 * regions[0] - 0.5 - x) / speed, 9 + (x.mean() - x) / speed
+        assert mesh(out, 3200, f"held{i}").ravel() == pytest.approx(parabola, rel=1e-5), speed
+        assert mesh(out, 3200, f"closed{i}").ravel() == pytest.approx(line, abs=3e-6 * line.max()), speed
 
 
 def test_the_way_there_is_that_of_the_equation(tmp_path):
@@ -88,13 +103,14 @@ def test_the_way_there_is_that_of_the_equation(tmp_path):
 def test_taking_no_more_than_there_is_leaves_no_negative_value_and_no_checkerboard(tmp_path, regions):
     board = "mod(floor(position.x) + floor(position.y), 2)"
     kinds = {"bitten": "start = 0.01 + (position.x < 1)\nchange = -{0} * (position.y < 2)\ndecay = 0.05",
+             "bare": "start = 0.01 + (position.x < 1)\nchange = -{0} * (position.y < 2)",
              "board": f"start = {board}\nchange = -0.875 * {{0}} * (1 - (tick < 2) / 2)\ndecay = 0.001"}
     fields = {f"{name}{i}": f"diffusion = {speed}\n" + keys.format(f"{name}{i}")
               for name, keys in kinds.items() for i, speed in enumerate([*SPEEDS, 0.08, 0.125, 0.16, 0.24])}
     out = simulate(tmp_path, box(regions, 12, fields, "periodic"), EVERY_TICK)
     for name in fields:
         assert min(mesh(out, tick, name).min() for tick in (1, 2, 3, 12)) >= 0, name
-        assert name.startswith("bitten") or mesh(out, 12, name).max() < 0.02, name
+        assert not name.startswith("board") or mesh(out, 12, name).max() < 0.02, name
 
 
 def test_a_decay_of_zero_changes_nothing_and_a_slow_one_keeps_the_books(tmp_path):

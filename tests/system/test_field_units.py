@@ -117,10 +117,10 @@ def test_random_boxes_match_a_plain_reading(tmp_path, case):
     for name, wanted in meshes.items():
         assert_close(mesh(out, 0, name)[1:], wanted)
 
-    fed = food + (density + 2 * charge + dose / model.speed) * 0.01 * model.volume
-    inflow = sum((beside(fed, axis, step, space.boundary) - fed) / spacing[axis] ** 2
+    source = (density + 2 * charge + dose / model.speed) * 0.01 * model.volume
+    inflow = sum((beside(food, axis, step, space.boundary) - food) / spacing[axis] ** 2
                  for axis in range(d) for step in (-1, 1))
-    assert_close(mesh(out, 1, "food")[1:], fed + model.diffusion * model.dt * inflow)
+    assert_close(mesh(out, 1, "food")[1:], food + source + model.diffusion * model.dt * inflow)
 
     if model.sampling == "region":
         own = dict(density=space.read(mass, place), charge=space.read(charge, place), gradient=slope(mass),

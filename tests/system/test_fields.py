@@ -81,7 +81,7 @@ def test_a_tick_matches_the_plain_model(tmp_path, space, tile):
         (mesh(out, 0, "food"), np.sin(x) + y / 4),
         (mesh(out, 1, "cargo"), cargo),
         (mesh(out, 1, "unread"), density),
-        (mesh(out, 2, "food"), space.diffuse(food + change, 0.15)),
+        (mesh(out, 2, "food"), space.diffuse(space.diffuse(food, 0.075) + change / 2, 0.075) + change / 2),
         (mesh(out, 2, "waste"), waste + food),
         (felt["felt_food"], space.read(food, at)),
         (felt["felt_waste"], space.read(waste, at)),
