@@ -61,7 +61,7 @@ static size_t slide(const aff_elsewhere *self, const aff_batch *batch, const aff
                     aff_places *places, aff_share shares[AFF_BATCH]) {
     const aff_tile *tile = batch->tile;
     const aff_grid *grid = tile->grid;
-    const aff_sight_word *words = aff_sight_words(self->sight, tile);
+    const aff_sight_word *words = aff_sight_words(self->sight, batch->home);
     uint32_t origin[3], lanes[AFF_BATCH];
     for (int axis = 0; axis < 3; axis++)
         origin[axis] = tile->box.origin[axis] << grid->fraction_bits[axis];
@@ -99,7 +99,7 @@ static size_t slide(const aff_elsewhere *self, const aff_batch *batch, const aff
         seekers.words[seekers.count] = word_at(self->sight, batch, places, lanes[i]);
         seekers.count += (seekers.words[seekers.count] & aff_share_marks(request)) != 0;
     }
-    return aff_shares_find(request, tile, batch->worker, &seekers, shares);
+    return aff_shares_find(request, batch->home, batch->worker, &seekers, shares);
 }
 
 void aff_elsewhere_read(const aff_elsewhere *self, const aff_batch *batch, aff_reading reading,
@@ -111,7 +111,7 @@ void aff_elsewhere_read(const aff_elsewhere *self, const aff_batch *batch, aff_r
     aff_share shares[AFF_BATCH];
     kernels[self->path](self, batch, read, &places);
     const size_t count =
-        aff_is_near_wall(self->sight, batch->tile) ? slide(self, batch, read, &places, shares) : 0;
+        aff_is_near_wall(self->sight, batch->home) ? slide(self, batch, read, &places, shares) : 0;
     reading.has_gradient = read->has_gradient;
     aff_cell_kernels_for(self->path)->read_at(batch->tile, &places, read->count, &reading, read->results);
     for (const aff_share *share = shares; share < shares + count; share++) {

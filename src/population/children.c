@@ -18,6 +18,7 @@ aff_status aff_children_post(const aff_domain *domain, aff_counters *counters, a
                 ((aff_afflate *)((char *)(packet + 1) + record * domain->layout.record_size))->id += first_id;
         }
         aff_migrants_hand_on(domain, &domain->tiles[i], offspring->packets);
+        domain->tiles[i].first_child = first_id;
         first_id += offspring->count;
         domain->tiles[i].offspring = NULL;
     }

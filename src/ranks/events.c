@@ -42,6 +42,10 @@ void *aff_events_add(aff_events *events, int worker) {
     return event;
 }
 
+void aff_events_lose(aff_events *events) {
+    events->workers->is_short_of_memory = true;
+}
+
 void aff_events_clear(aff_events *events) {
     for (int worker = 0; worker < events->worker_count; worker++)
         events->workers[worker].list.size = 0;

@@ -15,6 +15,9 @@ void aff_events_free(aff_events *events);
 /** Room for one event. NULL when memory is short, which the next gathering reports. */
 void *aff_events_add(aff_events *events, int worker);
 
+/** Memory was short for an event elsewhere, which the next gathering reports too. */
+void aff_events_lose(aff_events *events);
+
 void aff_events_clear(aff_events *events);
 
 typedef aff_status aff_event_sink(void *context, const char *events, size_t count, aff_error *error);

@@ -71,6 +71,7 @@ typedef struct aff_tile {
     int field_count;
     aff_packet *arrivals;
     aff_offspring *offspring; /* NULL without children, and between ticks */
+    aff_id first_child;       /* of its last offspring, once they are numbered */
     aff_pair_block *block;    /* NULL unless it keeps neighbour lists */
     aff_buffer *undecided;    /* what each match has left for its next round; NULL until one has */
 } aff_tile;

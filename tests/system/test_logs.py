@@ -49,6 +49,7 @@ dies = uniform() < 0.03
 divides = uniform() < 0.05
 [output]
 snapshot_every = 1
+stats_every = 1
 checkpoint_every = 4
 """
 MODEL = PLAIN + """
@@ -63,6 +64,8 @@ food = food
 near = near
 age = age
 everyone = everyone
+own = id
+ahead = food(position + heading / 2)
 [log.ends]
 when = dies or divides or escapes
 dies = dies
@@ -90,13 +93,21 @@ def whole(tmp_path_factory):
 
 def test_each_row_is_what_the_snapshots_round_its_tick_say(whole):
     every, ends, turned = jobs.rows(whole, "logs/all.csv"), jobs.rows(whole, "logs/ends.csv"), 0
+    stats, lost_count = table(whole), 0
     assert list(every[0])[:5] == ["tick", "id", "at_x", "at_y", "kind"]
     keys = [(int(row["tick"]), int(row["id"])) for row in every]
     assert keys == sorted(keys) and keys[-1][0] == TICKS - 1
     for tick in range(TICKS):
         before, after = afflates(whole, tick), afflates(whole, tick + 1)
         rows = [row for row in every if row["tick"] == str(tick)]
+        rows, lost = rows[:len(before["id"])], rows[len(before["id"]):]
         assert [int(row["id"]) for row in rows] == list(before["id"])
+        born = 601 + np.arange(*stats["born"][tick:tick + 2], dtype=int)
+        assert [int(row["id"]) for row in lost] == list(born[~np.isin(born, after["id"])])
+        # These children move as their parents do.
+        assert all(row["own"] == row["id"] for row in lost)
+        assert all({**row, "id": 0, "own": 0} in [{**old, "id": 0, "own": 0} for old in rows] for row in lost)
+        lost_count += len(lost)
         assert [row["kind"] for row in rows] == [CELLS[int(k)] for k in before["population"]]
         np.testing.assert_allclose(columns(rows, "at_x", "at_y"), before["position"][:, :2], atol=2e-6)
         assert (columns(rows, "age").T == before["age"] + 1).all()
@@ -107,11 +118,10 @@ def test_each_row_is_what_the_snapshots_round_its_tick_say(whole):
             assert (columns(rows, *names)[stays] == after[kept][old]).all()
         turned += (after["aim"] != after["heading"][:, :2]).any(axis=1).sum()
         gone = [row for row in ends if row["tick"] == str(tick) and "1" in (row["dies"], row["escapes"])]
-        assert [int(row["id"]) for row in gone] == list(before["id"][~stays])
-    assert turned > 20
+        assert [int(row["id"]) for row in gone] == [*before["id"][~stays], *(int(row["id"]) for row in lost)]
+    assert turned > 20 and lost_count > 5
     died, born, escaped = columns(ends, "dies", "divides", "escapes").sum(axis=0)
-    stats = table(whole)
-    assert (died, born) == (stats["died"][-1], stats["born"][-1]) and 50 < escaped <= stats["escaped"][-1]
+    assert (died, born) == (stats["died"][-1], stats["born"][-1]) and 50 < escaped == stats["escaped"][-1]
     some = jobs.rows(whole, "logs/some-2.csv")
     assert 0.22 < len(some) / len(every) < 0.28 and {row["undefined"] for row in some} == {"nan"}
 
