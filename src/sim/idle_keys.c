@@ -67,8 +67,7 @@ static bool replaces_heading(const aff_formulas *formulas, size_t population) {
     return false;
 }
 
-/* For the whole run, since one population may feel another's headings, or turn into it. */
-static bool moves_without_headings(const aff_settings *settings) {
+bool aff_moves_without_headings(const aff_settings *settings) {
     const aff_formulas *formulas = settings->formulas;
     bool is_read = aff_program_reads(formulas->child[1], AFF_QUANTITY_HEADING);
     for (int i = 0; i < formulas->pair_count; i++)
@@ -93,7 +92,7 @@ static bool only_steers(const aff_key *key) {
 
 static idleness idleness_in(const aff_key *key, const aff_settings *settings, size_t population) {
     const idleness of_heading = replaces_heading(settings->formulas, population) ? HEADING_REPLACED
-                                : moves_without_headings(settings)               ? HEADING_UNUSED
+                                : aff_moves_without_headings(settings)           ? HEADING_UNUSED
                                                                                  : IN_FORCE;
     if (only_steers(key))
         return of_heading;

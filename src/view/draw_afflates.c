@@ -40,6 +40,11 @@ static double radius_for(const aff_canvas *canvas, size_t dots) {
     return scene->view.dot * fmin(sqrt(area / M_PI), largest * camera->unit);
 }
 
+static enum aff_headings wish_for_headings(const aff_scene *scene) {
+    const enum aff_headings wish = scene->view.headings;
+    return wish == AFF_HEADINGS_CLOSE_UP && scene->points.has_idle_headings ? AFF_HEADINGS_NEVER : wish;
+}
+
 static void paint_heading(const painter *self, const aff_drawn_point *point, const double pixel[2],
                           double length, float half_width, aff_colour colour) {
     const double(*basis)[3] = self->scene->camera.basis;
@@ -65,7 +70,7 @@ static void paint_body(const painter *self, const aff_drawn_point *point, const 
     float line = fminf(radius / 6, 1.2F * (float)self->scene->camera.unit);
     aff_brush_disc(&self->brush, pixel, radius, aff_colour_mix(colour, aff_ink, 0.5F));
     aff_brush_disc(&self->brush, pixel, radius - line, colour);
-    enum aff_headings wish = self->scene->view.headings;
+    enum aff_headings wish = wish_for_headings(self->scene);
     if (wish == AFF_HEADINGS_ALWAYS || (wish == AFF_HEADINGS_CLOSE_UP && radius >= SMALLEST_HEADED_RADIUS))
         paint_heading(self, point, pixel, radius - 2 * line, 0.7F * line, aff_paper);
 }
@@ -206,7 +211,7 @@ static bool shows_headings(const aff_canvas *canvas, size_t visible) {
     const aff_view *view = &canvas->scene->view;
     double spacing = sqrt(aff_camera_filled_pixels(canvas->camera) / (double)AFF_MAX(visible, 1));
     return view->headings == AFF_HEADINGS_ALWAYS ||
-           (view->headings == AFF_HEADINGS_CLOSE_UP && view->zoom > 1 &&
+           (wish_for_headings(canvas->scene) == AFF_HEADINGS_CLOSE_UP && view->zoom > 1 &&
             spacing >= HEADING_SPACING * canvas->camera->unit);
 }
 

@@ -12,7 +12,8 @@ static void mix_wheel(aff_inks *inks, aff_canvas *canvas) {
     for (int up = -AFF_WHEEL_RADIUS; up <= AFF_WHEEL_RADIUS; up++)
         for (int across = -AFF_WHEEL_RADIUS; across <= AFF_WHEEL_RADIUS; across++)
             *ink++ = aff_wheel_colour((double)across / AFF_WHEEL_RADIUS, (double)up / AFF_WHEEL_RADIUS);
-    aff_canvas_add_bar(canvas, (aff_scale){.palette = AFF_PALETTE_WHEEL}, "heading", "heading");
+    const char *name = canvas->scene->points.velocity ? "velocity" : "heading";
+    aff_canvas_add_bar(canvas, (aff_scale){.palette = AFF_PALETTE_WHEEL}, name, "%s", name);
 }
 
 static void mix_populations(aff_inks *inks, aff_canvas *canvas) {

@@ -1,7 +1,10 @@
 #include "view/points.h"
 
+#include "config/config.h"
 #include "pick/pick.h"
+#include "sim/idle_keys.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_HALVINGS = 63 };
@@ -12,15 +15,43 @@ typedef struct collection {
     const aff_layout *layout;
     aff_view_quantity diameter; /* with no components if all have the same */
     float common_diameter;
+    int dimensions;
     aff_bond_columns bonds; /* none unless they are shown */
     aff_buffer partners;    /* as aff_drawn_bonds_find takes them */
 } collection;
 
+/* Headings stay as they began in a model that moves without them. */
+static void find_what_points(aff_points *points, const aff_snapshot *snapshot) {
+    aff_settings settings = {0};
+    aff_error ignored = {0};
+    if (aff_config_parse_stored("the snapshot's settings", snapshot->configuration, &settings, &ignored) ==
+            AFF_OK &&
+        settings.formulas && !settings.plugin && !aff_has_riders(&settings) &&
+        aff_moves_without_headings(&settings)) {
+        points->velocity = AFF_MAX(aff_layout_find(&snapshot->layout, "velocity/x"), 0);
+        points->has_idle_headings = !points->velocity;
+    }
+    aff_error_clear(&ignored);
+    aff_config_free(&settings);
+}
+
+/* Zero for an afflate at rest. */
+static void find_direction(const collection *job, const aff_afflate *afflate, float direction[3]) {
+    const aff_view_quantity velocity = {job->points->velocity, job->dimensions};
+    const float speed = aff_view_quantity_of(velocity, job->layout, afflate);
+    for (int axis = 0; axis < job->dimensions && speed > 0 && isfinite(speed); axis++)
+        direction[axis] = aff_record_float(job->layout, afflate, velocity.column + axis) / speed;
+}
+
 static aff_drawn_point point_of(const collection *job, const aff_afflate *afflate) {
     aff_drawn_point point = {.id = afflate->id, .diameter = job->common_diameter};
+    float direction[3] = {0};
+    if (job->points->velocity)
+        find_direction(job, afflate, direction);
+    const float *heading = job->points->velocity ? direction : afflate->heading;
     for (int axis = 0; axis < 3; axis++) {
         point.position[axis] = afflate->position[axis];
-        point.heading[axis] = (int8_t)((int)(AFF_HEADING_UNIT * afflate->heading[axis] + 128.5F) - 128);
+        point.heading[axis] = (int8_t)((int)(AFF_HEADING_UNIT * heading[axis] + 128.5F) - 128);
     }
     if (!aff_view_quantity_is_heading(job->points->colour))
         point.value = aff_view_quantity_of(job->points->colour, job->layout, afflate);
@@ -98,6 +129,7 @@ aff_status aff_points_update(aff_points *points, aff_snapshot *snapshot, const a
                       &snapshot->layout,
                       {0},
                       (float)aff_view_diameter(view, &snapshot->grid),
+                      snapshot->grid.dimensions,
                       .bonds = view->layers & AFF_LAYER_BONDS ? aff_bond_columns_find(&snapshot->layout)
                                                               : (aff_bond_columns){0}};
     aff_view_quantity colour = {AFF_COLUMN_PTA, 1};
@@ -113,6 +145,7 @@ aff_status aff_points_update(aff_points *points, aff_snapshot *snapshot, const a
         aff_camera_is_served(camera, &snapshot->grid, &points->box, &points->trim, points->halvings > 0))
         return AFF_OK;
     aff_points_free(points);
+    find_what_points(points, snapshot);
     points->colour = colour;
     points->bonds.most = job.bonds.most;
     points->box = aff_camera_surroundings(camera, &snapshot->grid);

@@ -17,8 +17,10 @@ typedef struct aff_points {
     aff_box box;
     aff_trim trim;
     aff_view_quantity colour;
-    int halvings;      /* one in 2^halvings is kept */
-    bool has_polarity; /* some pta is not 0 */
+    int halvings;           /* one in 2^halvings is kept */
+    bool has_polarity;      /* some pta is not 0 */
+    bool has_idle_headings; /* the model takes no notice of them, and has no velocity to stand in */
+    int velocity;           /* the first column of one that does stand in, or 0 */
     aff_drawn_bonds bonds;
     aff_ids marked; /* the indices of the selected ones */
 } aff_points;

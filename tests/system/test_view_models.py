@@ -113,6 +113,18 @@ def test_headings_show_close_up(four, draw):
     assert inked_sides("--zoom", 1.5, "--centre", 0, 0, size=8) == [False, True, False, False]
 
 
+@pytest.mark.parametrize("formulas, sides", [
+    ("[attributes]\nvelocity = vec(-0.1, 0)\n", [False, False, True, False]),
+    ("[attributes]\nvelocity = vec(-0.1, 0)\n[rule]\nvelocity = heading\n", [False, True, False, False]),
+    ("[rule]\nmove = direction()\n", [False] * 4)], ids=["velocity", "both", "neither"])
+def test_a_heading_that_the_model_ignores_is_not_drawn(draw, tmp_path, formulas, sides):
+    (tmp_path / "a.csv").write_text("x,y,hx,hy\n6,2,0,1\n")
+    snapshot = first_snapshot(tmp_path, "12 8", f"[population.a]\nfile = a.csv\n{formulas}")
+    plot = Plot(draw(snapshot, "--zoom", 1.5, "--centre", 0, 0), (8, 0))
+    assert sides == [plot.is_inked(6 + 10 * x / plot.scale, 2 + 10 * y / plot.scale)
+                     for x, y in [(1, 0), (0, 1), (-1, 0), (0, -1)]]
+
+
 def test_a_signed_field_of_the_users_is_drawn_unasked(draw, tmp_path):
     snapshot = first_snapshot(tmp_path, "4 2", "[population.a]\ncount = 1\nmax = 0.1 0.1\n"
                               "[field.windfall]\nstart = position.x - 1.5\n")
