@@ -77,11 +77,10 @@ static aff_status begin(aff_simulation *simulation, aff_among among, const char 
     AFF_TRY(aff_api_check(simulation, error));
     if (among != AFF_THIS_RANK) {
         job->ranks = &simulation->ranks;
-        uint64_t hash = aff_hash_text(0, name);
-        if (sets && aff_api_column_find(simulation, name, sets, &job->column, NULL) == AFF_OK)
-            hash = aff_api_hash(simulation, hash, job->values,
-                                aff_simulation_size(simulation, among) * job->column.row_size);
-        AFF_TRY(aff_api_enter(simulation, call, hash, error));
+        const size_t size =
+            sets ? aff_simulation_size(simulation, among) * aff_api_settable_bytes(simulation, name) : 0;
+        AFF_TRY(aff_api_enter(simulation, call,
+                              aff_api_hash(simulation, aff_hash_text(0, name), job->values, size), error));
     }
     job->domain = simulation->sim->domain;
     AFF_TRY(aff_api_column_find(simulation, name, sets, &job->column, error));

@@ -51,7 +51,7 @@ static aff_status build(aff_simulation *simulation, const char *path, const char
     AFF_TRY(aff_sim_create(ranks, settings, &simulation->sim, error));
     aff_api_stamp_files(source, settings);
     const bool has_room = aff_api_list_columns(simulation) && list_fields(simulation);
-    AFF_TRY(aff_ranks_agree(ranks, has_room ? AFF_OK : aff_out_of_memory(error, "a simulation"), error));
+    AFF_TRY(aff_all_have_room(ranks, has_room, "a simulation", error));
     return aff_api_leave(simulation, AFF_OK, error);
 }
 

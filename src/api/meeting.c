@@ -85,13 +85,9 @@ static int leave_meetings(MPI_Comm comm, int key, void *value, void *unused) {
 }
 
 static aff_status open_meeting(MPI_Comm comm, aff_error *error) {
-    aff_ranks ranks = {0};
-    MPI_Comm_dup(comm, &ranks.comm);
-    MPI_Comm_set_errhandler(ranks.comm, MPI_ERRORS_ARE_FATAL);
-    MPI_Comm_rank(comm, &ranks.rank);
-    MPI_Comm_size(comm, &ranks.size);
+    aff_ranks ranks = aff_ranks_open_bare(comm);
     meeting *made = malloc(sizeof *made);
-    if (aff_ranks_agree(&ranks, made ? AFF_OK : aff_out_of_memory(error, "a simulation"), error) != AFF_OK) {
+    if (aff_all_have_room(&ranks, made, "a simulation", error) != AFF_OK) {
         free(made);
         aff_ranks_close(&ranks);
         return AFF_FAILED;

@@ -24,9 +24,7 @@ typedef struct addition {
 static aff_status find_population(const aff_simulation *simulation, const char *name, addition *self,
                                   aff_error *error) {
     const aff_settings *settings = simulation->sim->settings;
-    size_t index = 0;
-    while (index < settings->population_count && strcasecmp(settings->populations[index].name, name) != 0)
-        index++;
+    const size_t index = aff_population_index(settings, name);
     if (index == settings->population_count)
         return aff_api_refuse_name(simulation, "population", name, aff_simulation_population, error);
     if (aff_population_rides(&settings->populations[index]))
@@ -94,9 +92,8 @@ static aff_status make_one(addition *self, uint64_t row, aff_afflate *afflate, a
 
 static aff_status make_share(addition *self, uint64_t count, aff_fault *fault, aff_error *error) {
     const aff_domain *domain = self->sim->domain;
-    const aff_ranks *ranks = domain->ranks;
-    const uint64_t first = aff_even_share(count, ranks->rank, ranks->size),
-                   share = aff_even_share(count, ranks->rank + 1, ranks->size) - first;
+    const aff_part own = aff_own_part(domain->ranks, count);
+    const uint64_t first = own.first, share = own.count;
     const size_t size = domain->layout.record_size;
     char *records = aff_buffer_extend(&self->records, share * size);
     if (!records)
@@ -147,12 +144,9 @@ aff_status aff_simulation_add(aff_simulation *simulation, const char *population
                               const aff_column_values *columns, size_t column_count, uint64_t *first_id,
                               aff_error *error) {
     uint64_t hash = aff_hash_text(count, population);
-    for (size_t i = 0; i < column_count; i++) {
-        aff_api_column column = {0};
-        aff_api_column_find(simulation, columns[i].name, true, &column, NULL);
+    for (size_t i = 0; i < column_count; i++)
         hash = aff_api_hash(simulation, aff_hash_text(hash, columns[i].name), columns[i].values,
-                            count * column.row_size);
-    }
+                            count * aff_api_settable_bytes(simulation, columns[i].name));
     AFF_TRY(aff_api_enter(simulation, "adding afflates", hash, error));
     *first_id = simulation->sim->counters.next_id;
     addition self = {0};
@@ -220,8 +214,7 @@ aff_status aff_simulation_remove(aff_simulation *simulation, const uint64_t *ids
     if (count == 0)
         return AFF_OK;
     removal self = {calloc(count, sizeof *ids), calloc(count + 1, 1), 0};
-    aff_status status = aff_ranks_agree(
-        &simulation->ranks, self.ids && self.marks ? AFF_OK : aff_out_of_memory(error, "the ids"), error);
+    aff_status status = aff_all_have_room(&simulation->ranks, self.ids && self.marks, "the ids", error);
     if (status == AFF_OK) {
         aff_ids_sort_in_place(memcpy(self.ids, ids, count * sizeof *ids), count);
         for (size_t i = 0; i < count; i++)

@@ -87,14 +87,11 @@ static aff_status compare_keys(const setting_change *change, json_t *one, const 
 }
 
 static aff_status check_keys(const setting_change *change, aff_error *error) {
-    json_t *before = aff_config_to_json(change->before), *now = aff_config_to_json(change->now);
-    aff_status status = before && now ? compare_keys(change, before, now, error)
-                                      : aff_out_of_memory(error, "the configuration");
-    if (status == AFF_OK)
-        status = compare_keys(change, now, before, error);
-    json_decref(before);
-    json_decref(now);
-    return status;
+    json_auto_t *before = aff_config_to_json(change->before), *now = aff_config_to_json(change->now);
+    if (!before || !now)
+        return aff_out_of_memory(error, "the configuration");
+    AFF_TRY(compare_keys(change, before, now, error));
+    return compare_keys(change, now, before, error);
 }
 
 static bool is_same_value(double a, double b) {
@@ -196,8 +193,7 @@ static aff_status set(aff_simulation *simulation, const char *name, const double
     aff_settings *settings = calloc(1, sizeof *settings);
     char **place = override && settings ? override_for(&simulation->source, override) : NULL;
     char *earlier = place ? *place : NULL;
-    aff_status status = aff_ranks_agree(
-        &simulation->ranks, place ? AFF_OK : aff_out_of_memory(error, "the configuration"), error);
+    aff_status status = aff_all_have_room(&simulation->ranks, place, "the configuration", error);
     if (status == AFF_OK) {
         *place = override;
         status = try_source(simulation, settings, error);

@@ -216,10 +216,8 @@ static aff_status order_rows(const aff_simulation *simulation, size_t index, con
     *slots = malloc(((size_t)(*tile)->count + 1) * sizeof **slots);
     if (!*slots)
         return aff_out_of_memory(error, "a block's afflates");
-    aff_buffer scratch = {0};
-    aff_status status = aff_tile_row_order(*tile, *slots, &scratch, error);
-    aff_buffer_free(&scratch);
-    return status;
+    AFF_SCOPED(aff_buffer_free) aff_buffer scratch = {0};
+    return aff_tile_row_order(*tile, *slots, &scratch, error);
 }
 
 aff_status aff_simulation_block_afflates(const aff_simulation *simulation, size_t index,

@@ -166,11 +166,8 @@ aff_status aff_simulation_step(aff_simulation *simulation, uint64_t ticks, aff_e
 
 aff_status aff_api_write(aff_simulation *simulation, const char *path, aff_error *error) {
     const aff_ranks *ranks = &simulation->ranks;
-    AFF_TRY(aff_ranks_agree(
-        ranks,
-        ranks->rank == 0 ? aff_api_spare_inputs(&simulation->source, &simulation->settings, path, error)
-                         : AFF_OK,
-        error));
+    AFF_TRY(AFF_ON_FIRST_RANK(
+        ranks, aff_api_spare_inputs(&simulation->source, &simulation->settings, path, error), error));
     aff_status status;
     H5E_BEGIN_TRY {
         status = aff_sim_write(simulation->sim, path, NULL, !simulation->has_blocks, error);

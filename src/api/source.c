@@ -18,7 +18,7 @@ static bool copy_source(aff_api_source *source, const char *path, const char *te
             return false;
     }
     source->path = strdup(path ? path : "<text>");
-    return source->path && (path || aff_buffer_append(&source->text, text, strlen(text)));
+    return source->path && (path || aff_buffer_append_text(&source->text, text));
 }
 
 aff_status aff_api_parse(const aff_api_source *source, aff_settings *settings, aff_error *error) {
@@ -43,8 +43,7 @@ static bool anchor(aff_api_source *source, const aff_ranks *ranks) {
 aff_status aff_api_source_open(aff_api_source *source, const aff_ranks *ranks, const char *path,
                                const char *text, const char *const *overrides, aff_error *error) {
     const bool is_copied = copy_source(source, path, text, overrides), is_anchored = anchor(source, ranks);
-    AFF_TRY(aff_ranks_agree(
-        ranks, is_copied && is_anchored ? AFF_OK : aff_out_of_memory(error, "the configuration"), error));
+    AFF_TRY(aff_all_have_room(ranks, is_copied && is_anchored, "the configuration", error));
     return path ? aff_sim_read_configuration(ranks, path, &source->text, error) : AFF_OK;
 }
 

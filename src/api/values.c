@@ -82,22 +82,39 @@ static const char *column_name(const aff_simulation *simulation, size_t index) {
     return index < simulation->column_count ? simulation->columns[index].name : NULL;
 }
 
-aff_status aff_api_column_find(const aff_simulation *simulation, const char *name, bool sets,
-                               aff_api_column *column, aff_error *error) {
+static size_t index_of(const aff_simulation *simulation, const char *name) {
     size_t index = 0;
     while (index < simulation->column_count && strcmp(simulation->columns[index].name, name) != 0)
         index++;
+    return index;
+}
+
+static bool can_be_set(const aff_simulation *simulation, size_t index) {
+    return index > 0 && index < first_bond_column(simulation);
+}
+
+static size_t row_size_of(const aff_column_form *form) {
+    return form->width * (form->type == AFF_UINT8 ? 1 : form->type == AFF_FLOAT ? 4 : 8);
+}
+
+size_t aff_api_settable_bytes(const aff_simulation *simulation, const char *name) {
+    const size_t index = index_of(simulation, name);
+    return can_be_set(simulation, index) ? row_size_of(&simulation->columns[index]) : 0;
+}
+
+aff_status aff_api_column_find(const aff_simulation *simulation, const char *name, bool sets,
+                               aff_api_column *column, aff_error *error) {
+    const size_t index = index_of(simulation, name);
     if (index == simulation->column_count)
         return aff_api_refuse_name(simulation, "column", name, column_name, error);
-    if (sets && (index == 0 || index >= first_bond_column(simulation)))
+    if (sets && !can_be_set(simulation, index))
         return aff_fail(error, AFF_BAD_INPUT, "the column '%s' cannot be set", name);
     const aff_sim *sim = simulation->sim;
     const aff_grid *grid = &sim->domain->grid;
     *column = (aff_api_column){&simulation->columns[index], first_of(simulation, index), .sim = sim,
                                .maker = {.settings = sim->settings, .grid = *grid}};
     column->stored_size = aff_type_size(sim->model.layout.columns[column->first].type);
-    column->row_size =
-        column->form->width * (column->form->type == AFF_DOUBLE ? sizeof(double) : column->stored_size);
+    column->row_size = row_size_of(column->form);
     for (int axis = 0; axis < 3; axis++)
         column->grains[axis] = aff_grid_grain(grid, axis);
     column->top_speed = aff_maker_top_speed(&column->maker);
@@ -176,9 +193,7 @@ static aff_range range_of(const aff_api_column *column, uint8_t population) {
     if (column->first == AFF_COLUMN_WEIGHT)
         return (aff_range){0,
                            (float)(settings->largest_weight > 0 ? settings->largest_weight : AFF_MAX_WEIGHT)};
-    const bool is_idle =
-        (settings->units.has_size || settings->units.has_dt) && !aff_config_uses_speed(settings, population);
-    return (aff_range){0, is_idle ? FLT_MAX : (float)column->top_speed};
+    return (aff_range){0, aff_config_limits_speed(settings, population) ? (float)column->top_speed : FLT_MAX};
 }
 
 static bool is_slow(const aff_api_column *column, float speed) {

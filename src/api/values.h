@@ -28,6 +28,10 @@ typedef union aff_cell {
 /** Fills the new simulation's list of columns. False when memory is short. */
 bool aff_api_list_columns(aff_simulation *simulation);
 
+/** The bytes of one afflate's values as the host has them, or 0 unless the column can be set. It holds
+ * before a call is entered, which may build the model again. */
+size_t aff_api_settable_bytes(const aff_simulation *simulation, const char *name);
+
 /** Refuses an unknown name, and with `sets` one that is fixed. It lasts until the simulation next changes. */
 aff_status aff_api_column_find(const aff_simulation *simulation, const char *name, bool sets,
                                aff_api_column *column, aff_error *error);

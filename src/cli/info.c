@@ -89,15 +89,12 @@ static void print_plain(const aff_snapshot *snapshot, json_t *facts) {
 }
 
 static aff_status print_json(const aff_snapshot *snapshot, json_t *facts, aff_error *error) {
-    aff_settings settings = {0};
+    AFF_SCOPED(aff_config_free) aff_settings settings = {0};
     /* Parsed under a name with no folder, so that relative paths in the text are left as they are. */
-    aff_status status = aff_config_parse_stored("configuration", snapshot->configuration, &settings, error);
-    if (status != AFF_OK)
-        aff_error_set(error, status, "%s: %s", snapshot->path, aff_error_message(error));
-    else if (json_object_set_new(facts, "settings", aff_config_to_json(&settings)) != 0)
-        status = aff_out_of_memory(error, "the settings");
-    aff_config_free(&settings);
-    AFF_TRY(status);
+    if (aff_config_parse_stored("configuration", snapshot->configuration, &settings, error) != AFF_OK)
+        return aff_error_reword(error, "%s: %s", snapshot->path, aff_error_message(error));
+    if (json_object_set_new(facts, "settings", aff_config_to_json(&settings)) != 0)
+        return aff_out_of_memory(error, "the settings");
     json_object_set_new(facts, "configuration", json_string(snapshot->configuration));
     json_dumpf(facts, stdout, JSON_INDENT(2));
     putchar('\n');

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "config/config.h"
 #include "core/afflate.h"
+#include "core/number.h"
 #include "run/slurm.h"
 #include "store/dataset.h"
 
@@ -16,6 +17,12 @@ typedef struct invocation {
     aff_input *input;
     bool wants_help;
 } invocation;
+
+aff_status aff_take_count(const char *option, char *value, double most, uint64_t *count, aff_error *error) {
+    if (aff_number_read_count(value, 1, most, count, error) != AFF_OK)
+        return aff_fail(error, AFF_BAD_INPUT, "%s: %s", option, aff_error_message(error));
+    return AFF_OK;
+}
 
 static aff_status take_path(aff_input *input, const char *path, aff_error *error) {
     if (input->path)

@@ -22,4 +22,7 @@ typedef struct aff_parallel_command {
 aff_status aff_parallel_main(const aff_parallel_command *command, void *context, aff_input *input, int argc,
                              char **argv);
 
+/** An option's value, from 1 to `most`. */
+aff_status aff_take_count(const char *option, char *value, double most, uint64_t *count, aff_error *error);
+
 #endif

@@ -24,9 +24,7 @@ typedef struct plan_call {
 
 static aff_status take_ranks(void *context, int letter, char *value, aff_error *error) {
     (void)letter;
-    if (aff_number_read_count(value, 1, INT_MAX, &((plan_call *)context)->ranks, error) != AFF_OK)
-        return aff_fail(error, AFF_BAD_INPUT, "--ranks: %s", aff_error_message(error));
-    return AFF_OK;
+    return aff_take_count("--ranks", value, INT_MAX, &((plan_call *)context)->ranks, error);
 }
 
 static aff_status plan(void *context, aff_ranks *ranks, aff_error *error) {

@@ -31,13 +31,10 @@ static aff_status offer_to_sieve(void *context, const aff_afflate *afflate, aff_
 
 static aff_status make_filter(const aff_snapshot *snapshot, const char *text, aff_filter **filter,
                               aff_error *error) {
-    aff_settings settings;
-    aff_status status = aff_config_parse_stored(snapshot->path, snapshot->configuration, &settings, error);
-    if (status == AFF_OK)
-        status = aff_filter_make(&settings, &snapshot->layout, snapshot->counters.tick, "--where", text,
-                                 filter, error);
-    aff_config_free(&settings);
-    return status;
+    AFF_SCOPED(aff_config_free) aff_settings settings = {0};
+    AFF_TRY(aff_config_parse_stored(snapshot->path, snapshot->configuration, &settings, error));
+    return aff_filter_make(&settings, &snapshot->layout, snapshot->counters.tick, "--where", text, filter,
+                           error);
 }
 
 static aff_status find_population(const aff_snapshot *snapshot, const char *name, int *index,

@@ -33,22 +33,15 @@ typedef struct sweep_call {
     bool stopped;
 } sweep_call;
 
-static aff_status take_count(const char *option, char *value, double most, uint64_t *count,
-                             aff_error *error) {
-    if (aff_number_read_count(value, 1, most, count, error) != AFF_OK)
-        return aff_fail(error, AFF_BAD_INPUT, "%s: %s", option, aff_error_message(error));
-    return AFF_OK;
-}
-
 static aff_status take_option(void *context, int letter, char *value, aff_error *error) {
     sweep_call *call = context;
     switch (letter) {
     case 'v':
         return aff_sweep_runs_vary(&call->request.runs, value, error);
     case 'n':
-        return take_count("--seeds", value, AFF_MOST_RUNS, &call->seeds, error);
+        return aff_take_count("--seeds", value, AFF_MOST_RUNS, &call->seeds, error);
     case 'e':
-        return take_count("--ranks-each", value, INT_MAX, &call->request.ranks_each, error);
+        return aff_take_count("--ranks-each", value, INT_MAX, &call->request.ranks_each, error);
     default:
         return aff_job_take_option(&call->request.common, letter, value, error);
     }

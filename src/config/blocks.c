@@ -14,7 +14,7 @@ aff_status aff_block_blame(const aff_document *document, const aff_config_block 
     const char *section = aff_section_names[block->section], *cause = aff_error_message(error);
     const char *dot = block->name ? "." : "", *name = block->name ? block->name : "";
     if (!entry || !entry->value) {
-        aff_error_set(error, error->status, "[%s%s%s]: %s", section, dot, name, cause);
+        aff_error_reword(error, "[%s%s%s]: %s", section, dot, name, cause);
         return aff_document_blame(document, block->location, error);
     }
     if (entry->is_substituted || block->section == AFF_IN_FIELD || block->section == AFF_IN_WALLS) {
@@ -24,8 +24,8 @@ aff_status aff_block_blame(const aff_document *document, const aff_config_block 
                                 entry->schedule ? " at tick 0" : "", cause);
     }
     if (!entry->location.override)
-        aff_error_set(error, error->status, "%s%s%s.%s = %s: %s", section, dot, name, entry->key,
-                      aff_excerpt_of(entry->value).text, cause);
+        aff_error_reword(error, "%s%s%s.%s = %s: %s", section, dot, name, entry->key,
+                         aff_excerpt_of(entry->value).text, cause);
     return aff_document_blame(document, entry->location, error);
 }
 

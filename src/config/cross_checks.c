@@ -11,7 +11,7 @@ static aff_status check_units_suit(aff_document *document, const aff_settings *s
                         : aff_has_riders(settings)                ? "riders work"
                         : settings->graph_file && units->has_size ? "a [model] is"
                                                                   : NULL;
-    if (!other || !(units->has_size || units->has_dt))
+    if (!other || !aff_has_units(units))
         return AFF_OK;
     aff_config_block *block = &document->sections[units->has_size ? AFF_IN_SPACE : AFF_IN_RUN];
     aff_error_set(error, AFF_BAD_INPUT,

@@ -171,21 +171,17 @@ static void list_all(FILE *out, const aff_settings *settings, purpose use) {
         list_section(out, section, settings, NULL, use);
 }
 
-static bool close_stream(FILE *out) {
-    bool is_whole = !ferror(out);
-    return fclose(out) == 0 && is_whole;
-}
-
 static bool make_listing(listing *list, const aff_settings *settings, purpose use) {
-    size_t size = 0;
-    FILE *out = open_memstream(&list->text, &size);
+    aff_text_stream stream;
+    FILE *out = aff_text_open(&stream);
     if (!out)
         return false;
     locale_t callers = aff_locale_enter();
     list_all(out, settings, use);
     aff_locale_leave(callers);
-    bool ok = close_stream(out);
-    for (char *at = list->text; ok && at < list->text + size;) {
+    list->text = aff_text_close(&stream);
+    bool ok = list->text;
+    for (char *at = list->text; ok && at < list->text + stream.size;) {
         char *key = strchr(at, '\0') + 1, *value = strchr(key, '\0') + 1;
         setting item = {(json_form)*at, at + 1, key, value};
         ok = !*value || aff_buffer_append(&list->settings, &item, sizeof item);
@@ -204,10 +200,9 @@ static void free_listing(listing *list) {
 }
 
 char *aff_config_to_text(const aff_settings *settings) {
-    listing list = {0};
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = make_listing(&list, settings, FOR_TEXT) ? open_memstream(&text, &size) : NULL;
+    AFF_SCOPED(free_listing) listing list = {0};
+    aff_text_stream stream = {0};
+    FILE *out = make_listing(&list, settings, FOR_TEXT) ? aff_text_open(&stream) : NULL;
     const setting *item;
     for (size_t i = 0; out && (item = setting_at(&list, i)); i++) {
         if (i == 0 || strcmp(item->section, item[-1].section) != 0)
@@ -215,11 +210,7 @@ char *aff_config_to_text(const aff_settings *settings) {
         if (*item->key)
             fprintf(out, "%s = %s\n", item->key, item->value);
     }
-    free_listing(&list);
-    if (out && close_stream(out))
-        return text;
-    free(text);
-    return NULL;
+    return aff_text_close(&stream);
 }
 
 static json_t *text_to_json(char *text) {
@@ -258,7 +249,7 @@ static json_t *value_to_json(json_form form, char *value) {
 }
 
 json_t *aff_config_to_json(const aff_settings *settings) {
-    listing list = {0};
+    AFF_SCOPED(free_listing) listing list = {0};
     json_t *root = make_listing(&list, settings, FOR_JSON) ? json_object() : NULL;
     const setting *item;
     for (size_t i = 0; root && (item = setting_at(&list, i)); i++) {
@@ -270,7 +261,6 @@ json_t *aff_config_to_json(const aff_settings *settings) {
             root = NULL;
         }
     }
-    free_listing(&list);
     return root;
 }
 
@@ -328,11 +318,8 @@ static aff_status compare_names(const aff_settings *before, const aff_settings *
 aff_status aff_config_check_same_physics(const aff_settings *before, const aff_settings *now,
                                          aff_error *error) {
     AFF_TRY(compare_names(before, now, error));
-    listing old = {0}, new = {0};
-    aff_status status = make_listing(&old, before, FOR_COMPARING) && make_listing(&new, now, FOR_COMPARING)
-                            ? compare_listings(&old, &new, error)
-                            : aff_out_of_memory(error, "the configuration");
-    free_listing(&old);
-    free_listing(&new);
-    return status;
+    AFF_SCOPED(free_listing) listing old = {0}, new = {0};
+    if (!make_listing(&old, before, FOR_COMPARING) || !make_listing(&new, now, FOR_COMPARING))
+        return aff_out_of_memory(error, "the configuration");
+    return compare_listings(&old, &new, error);
 }

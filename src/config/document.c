@@ -13,13 +13,12 @@
 #include <strings.h>
 
 aff_status aff_document_blame(const aff_document *document, aff_location location, aff_error *error) {
-    aff_status status = error->status;
     const char *cause = aff_error_message(error);
     if (location.override)
-        return aff_fail(error, status, "--set %s: %s", aff_excerpt_of(location.override).text, cause);
+        return aff_error_reword(error, "--set %s: %s", aff_excerpt_of(location.override).text, cause);
     if (location.line)
-        return aff_fail(error, status, "%s:%zu: %s", document->path, location.line, cause);
-    return aff_fail(error, status, "%s: %s", document->path, cause);
+        return aff_error_reword(error, "%s:%zu: %s", document->path, location.line, cause);
+    return aff_error_reword(error, "%s: %s", document->path, cause);
 }
 
 aff_formula_source aff_document_source(const aff_document *document, aff_location location) {

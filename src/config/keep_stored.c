@@ -17,25 +17,21 @@ typedef struct holder {
 
 /* Empty if the key is not in force. NULL when memory is short. */
 static char *value_text(const aff_key *key, holder of) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
+    aff_text_stream stream;
+    FILE *out = aff_text_open(&stream);
     if (!out)
         return NULL;
     aff_value_write(out, key, of.settings, of.population, true);
     if (ftell(out) == 0 && key->flags & AFF_KEY_UNLESS_ZERO &&
         !(key->idle && key->idle(of.settings, of.population)))
         fputs(key->words ? key->words[0] : "0", out);
-    if (fclose(out) == 0)
-        return text;
-    free(text);
-    return NULL;
+    return aff_text_close(&stream);
 }
 
 /* Frees the item, which is NULL when memory is short. */
 static aff_status list_kept(aff_buffer *kept, char *item, aff_error *error) {
-    const bool is_listed = item && (kept->size == 0 || aff_buffer_append(kept, ", ", 2)) &&
-                           aff_buffer_append(kept, item, strlen(item));
+    const bool is_listed =
+        item && (kept->size == 0 || aff_buffer_append(kept, ", ", 2)) && aff_buffer_append_text(kept, item);
     free(item);
     return is_listed ? AFF_OK : aff_out_of_memory(error, "the configuration");
 }
@@ -63,19 +59,16 @@ static bool may_be_kept(const aff_key *key, holder stored, holder now) {
 static aff_status keep_keys(holder stored, aff_settings *settings, aff_population *population,
                             aff_buffer *kept, aff_error *error) {
     const holder now = {settings, population};
-    aff_status status = AFF_OK;
-    for (const aff_key *key = aff_keys; status == AFF_OK && key < aff_keys + AFF_KEY_COUNT; key++) {
+    for (const aff_key *key = aff_keys; key < aff_keys + AFF_KEY_COUNT; key++) {
         if (!may_be_kept(key, stored, now))
             continue;
-        char *old = value_text(key, stored), *new = value_text(key, now);
-        if (!old || !new)
-            status = aff_out_of_memory(error, "the configuration");
-        else if (*old && *new &&strcmp(old, new) != 0)
-            status = adopt(key, old, settings, population, kept, error);
-        free(old);
-        free(new);
+        AFF_SCOPED(aff_free_text) char *old = value_text(key, stored), *fresh = value_text(key, now);
+        if (!old || !fresh)
+            return aff_out_of_memory(error, "the configuration");
+        if (*old && *fresh && strcmp(old, fresh) != 0)
+            AFF_TRY(adopt(key, old, settings, population, kept, error));
     }
-    return status;
+    return AFF_OK;
 }
 
 static aff_status keep_smoothing(const aff_formula_field *stored, aff_formula_field *field, aff_buffer *kept,

@@ -336,7 +336,7 @@ _Static_assert((int)AFF_KEY_COUNT <= AFF_MAX_KEYS, "raise AFF_MAX_KEYS");
 
 aff_key aff_key_in_units(const aff_key *key, const aff_settings *settings) {
     aff_key scaled = *key;
-    if (key->unit == AFF_AS_IT_IS || !(settings->units.has_size || settings->units.has_dt))
+    if (key->unit == AFF_AS_IT_IS || !aff_has_units(&settings->units))
         return scaled;
     const aff_space *space = &settings->space;
     const double region = aff_shortest_spacing(space), dt = settings->units.dt;

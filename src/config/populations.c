@@ -2,6 +2,7 @@
 
 #include "config/blocks.h"
 #include "core/extent.h"
+#include "core/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -53,10 +54,9 @@ static aff_status read_population(const aff_document *document, aff_config_block
                                    .max = {size[0], size[1], size[2]},
                                    .radius = aff_shortest_spacing(&settings->space),
                                    .centre = {0, 0, 0.5}};
-    if ((block->location.override
-             ? asprintf(&population->place, "--set %s", block->location.override)
-             : asprintf(&population->place, "%s:%zu", document->path, block->location.line)) < 0)
-        population->place = NULL;
+    population->place = block->location.override
+                            ? aff_format_text("--set %s", block->location.override)
+                            : aff_format_text("%s:%zu", document->path, block->location.line);
     if (!population->name || !population->place)
         return aff_out_of_memory(error, "the configuration");
     AFF_TRY(aff_block_read(document, block, settings, population, error));

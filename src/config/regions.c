@@ -120,11 +120,7 @@ void aff_config_choose_regions(aff_settings *settings, uint64_t rows) {
 }
 
 aff_status aff_config_keep_regions(aff_settings *settings, const aff_space *earlier, aff_error *error) {
-    const int dimensions = aff_space_dimensions(&settings->space);
-    bool is_same_box = dimensions == aff_space_dimensions(earlier);
-    for (int axis = 0; axis < dimensions; axis++)
-        is_same_box &= settings->space.size[axis] == earlier->size[axis];
-    if (!settings->has_chosen_regions || !is_same_box)
+    if (!settings->has_chosen_regions || !aff_is_same_box(&settings->space, earlier))
         return AFF_OK;
     set_regions(settings, earlier->regions);
     const double region = aff_shortest_spacing(earlier);

@@ -19,4 +19,9 @@ const char *aff_config_needs_regions(const aff_settings *settings);
 /** Whether the population's speed decides its steps, unlike where a formula or its velocity replaces them. */
 bool aff_config_uses_speed(const aff_settings *settings, size_t population);
 
+/** Whether its speed is held to a region a tick. Without units a snapshot holds none faster, used or not. */
+static inline bool aff_config_limits_speed(const aff_settings *settings, size_t population) {
+    return !aff_has_units(&settings->units) || aff_config_uses_speed(settings, population);
+}
+
 #endif

@@ -3,6 +3,7 @@
 #include "config/ranges.h"
 #include "config/value.h"
 #include "core/number.h"
+#include "core/text.h"
 #include "formula/formulas.h"
 #include "formula/token.h"
 
@@ -164,9 +165,8 @@ static void write_number(FILE *out, const aff_key *key, double number) {
 
 /* With no formulas, each $( ) becomes 2, which suits any axis of a 3-D space. NULL when memory is short. */
 static char *substitute(const substitution *self, const keyed_entry *keyed, const aff_formulas *formulas) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
+    aff_text_stream stream;
+    FILE *out = aff_text_open(&stream);
     if (!out)
         return NULL;
     const char *at = keyed->entry->typed.start, *end = at + keyed->entry->typed.length;
@@ -177,11 +177,7 @@ static char *substitute(const substitution *self, const keyed_entry *keyed, cons
         at = whole.start + whole.length;
     }
     fwrite(at, 1, (size_t)(end - at), out);
-    const bool is_whole = !ferror(out);
-    if (fclose(out) == 0 && is_whole)
-        return text;
-    free(text);
-    return NULL;
+    return aff_text_close(&stream);
 }
 
 static const keyed_entry *find_keyed(const substitution *self, aff_config_block *block, const char *name) {
@@ -196,14 +192,10 @@ static const keyed_entry *find_keyed(const substitution *self, aff_config_block 
 static bool try_key(const substitution *self, const aff_formulas *trial, aff_config_block *block,
                     const char *name, aff_settings *settings) {
     const keyed_entry *keyed = find_keyed(self, block, name);
-    char *text = keyed ? substitute(self, keyed, trial) : NULL;
+    AFF_SCOPED(aff_free_text) char *text = keyed ? substitute(self, keyed, trial) : NULL;
     const char *value = keyed ? text : aff_block_entry(block, name)->value;
-    aff_error ignored = {0};
-    const bool is_read = value && aff_value_read(aff_key_find(block->section, name), value, "", settings,
-                                                 NULL, &ignored) == AFF_OK;
-    aff_error_clear(&ignored);
-    free(text);
-    return is_read;
+    return value &&
+           aff_value_read(aff_key_find(block->section, name), value, "", settings, NULL, NULL) == AFF_OK;
 }
 
 /* The key that gives the box. */

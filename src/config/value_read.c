@@ -3,6 +3,7 @@
 #include "config/config.h"
 #include "config/ini.h"
 #include "core/buffer.h"
+#include "core/files.h"
 #include "core/lookalike.h"
 #include "core/number.h"
 #include "core/suggest.h"
@@ -204,12 +205,12 @@ static aff_status read_schedule(const aff_key *key, char *text, aff_schedule *sc
 }
 
 static aff_status add_population_density(const char *name, aff_settings *settings, aff_error *error) {
-    aff_suggestion guess = {.typed = name, .nearest = NULL};
-    for (size_t i = 0; i < settings->population_count; i++)
-        if (strcasecmp(settings->populations[i].name, name) == 0) {
-            settings->output.population_density[i] = true;
-            return AFF_OK;
-        }
+    const size_t index = aff_population_index(settings, name);
+    if (index < settings->population_count) {
+        settings->output.population_density[index] = true;
+        return AFF_OK;
+    }
+    aff_suggestion guess = {.typed = name};
     for (size_t i = 0; i < settings->population_count; i++)
         aff_suggestion_offer(&guess, settings->populations[i].name);
     if (!guess.nearest)
@@ -255,10 +256,7 @@ static aff_status join(const char *start, size_t start_length, const char *text,
                        aff_error *error) {
     if (!*text)
         return aff_fail(error, AFF_BAD_INPUT, "a name cannot be empty");
-    if (asprintf(joined, "%.*s%s", (int)start_length, start, text) >= 0)
-        return AFF_OK;
-    *joined = NULL;
-    return aff_out_of_memory(error, "the configuration");
+    return aff_path_format(joined, error, "%.*s%s", (int)start_length, start, text);
 }
 
 static aff_status read_path(const char *text, const char *base, char **path, aff_error *error) {

@@ -1,6 +1,7 @@
 #include "config/value.h"
 
 #include "config/ini.h"
+#include "core/files.h"
 #include "core/number.h"
 #include "formula/formulas.h"
 
@@ -54,10 +55,9 @@ static void write_fields(FILE *out, const aff_settings *settings) {
 }
 
 static void write_path(FILE *out, const char *path, const char *dataset, bool to_compare) {
-    if (!path)
-        return;
-    const char *slash = to_compare ? strrchr(path, '/') : NULL;
-    aff_ini_write(out, slash ? slash + 1 : path, dataset ? ":" : "", dataset ? dataset : "");
+    if (path)
+        aff_ini_write(out, to_compare ? aff_file_name(path) : path, dataset ? ":" : "",
+                      dataset ? dataset : "");
 }
 
 static bool is_zero(const aff_key *key, const void *field) {

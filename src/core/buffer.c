@@ -24,6 +24,10 @@ bool aff_buffer_append(aff_buffer *buffer, const void *bytes, size_t size) {
     return end != NULL;
 }
 
+bool aff_buffer_append_text(aff_buffer *buffer, const char *text) {
+    return aff_buffer_append(buffer, text, strlen(text));
+}
+
 void *aff_buffer_scratch(aff_buffer *buffer, size_t size) {
     if (size > buffer->capacity || !buffer->bytes || (uintptr_t)buffer->bytes % AFF_CACHE_LINE != 0) {
         aff_buffer_free(buffer);

@@ -35,6 +35,9 @@ static inline void *aff_buffer_extend(aff_buffer *buffer, size_t size) {
 
 bool aff_buffer_append(aff_buffer *buffer, const void *bytes, size_t size);
 
+/** Without its NUL. */
+bool aff_buffer_append_text(aff_buffer *buffer, const char *text);
+
 /** Replaces the content with `size` unset bytes aligned to a cache line, and returns them or NULL. */
 void *aff_buffer_scratch(aff_buffer *buffer, size_t size);
 

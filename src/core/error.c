@@ -29,15 +29,13 @@ aff_excerpt aff_excerpt_of(const char *text) {
     return excerpt;
 }
 
-void aff_error_set(aff_error *error, aff_status status, const char *format, ...) {
+__attribute__((format(printf, 3, 0))) static void set(aff_error *error, aff_status status, const char *format,
+                                                      va_list arguments) {
     if (!error)
         return;
     char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
     if (vasprintf(&text, format, arguments) < 0)
         text = NULL;
-    va_end(arguments);
     if (text && strlen(text) > LONGEST_MESSAGE) {
         char brief[SHORTENED_MESSAGE];
         shorten(text, brief, sizeof brief);
@@ -48,13 +46,31 @@ void aff_error_set(aff_error *error, aff_status status, const char *format, ...)
     *error = (aff_error){status, text};
 }
 
+void aff_error_set(aff_error *error, aff_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set(error, status, format, arguments);
+    va_end(arguments);
+}
+
+aff_status aff_error_reword(aff_error *error, const char *format, ...) {
+    const aff_status status = error ? error->status : AFF_BAD_INPUT;
+    va_list arguments;
+    va_start(arguments, format);
+    set(error, status, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
 const char *aff_error_message(const aff_error *error) {
-    if (error->text)
+    if (error && error->text)
         return error->text;
-    return error->status == AFF_OK ? "" : "out of memory";
+    return !error || error->status == AFF_OK ? "" : "out of memory";
 }
 
 void aff_error_clear(aff_error *error) {
+    if (!error)
+        return;
     free(error->text);
     *error = (aff_error){AFF_OK, NULL};
 }

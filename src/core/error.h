@@ -1,3 +1,4 @@
+/* Reporting failures. Any `error` may be NULL, where the caller has no use for the message. */
 #ifndef AFF_CORE_ERROR_H
 #define AFF_CORE_ERROR_H
 
@@ -9,6 +10,9 @@
  */
 void aff_error_set(aff_error *error, aff_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/** The same, but keeps the error's status and returns it. Without an error that is AFF_BAD_INPUT. */
+aff_status aff_error_reword(aff_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /** Sets the error and yields `status`. A macro, so that static analysis sees the failure. */
 #define aff_fail(error, status, ...) (aff_error_set((error), (status), __VA_ARGS__), (status))
@@ -29,5 +33,9 @@ aff_excerpt aff_excerpt_of(const char *text);
         if (tried != AFF_OK)                                                                                 \
             return tried;                                                                                    \
     } while (0)
+
+/** Before a local variable: its address goes to `release` when its block ends, so AFF_TRY may return past it.
+ */
+#define AFF_SCOPED(release) __attribute__((cleanup(release)))
 
 #endif

@@ -10,6 +10,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+aff_file_path aff_path_of(const char *format, ...) {
+    aff_file_path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
 aff_status aff_path_format(char **path, aff_error *error, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -4,13 +4,22 @@
 
 #include "core/error.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 /** Sets "cannot VERB PATH: cause" from errno, and yields AFF_FAILED. */
 #define aff_file_failure(error, verb, path) aff_fail((error), AFF_FAILED, "cannot %s %s: %m", (verb), (path))
 
-/** Makes a new string, as printf would. */
+/** One that had to be cut short is still longer than any system takes, so it fails where it is used. */
+typedef struct aff_file_path {
+    char text[PATH_MAX + 1];
+} aff_file_path;
+
+/** As printf would make it. */
+aff_file_path aff_path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/** The same as a new string, of any length. */
 aff_status aff_path_format(char **path, aff_error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -23,8 +23,7 @@ static const struct {
 bool aff_explain_lookalike(const char *text, aff_error *error) {
     for (size_t i = 0; i < AFF_COUNT_OF(lookalikes); i++)
         if (strstr(text, lookalikes[i].bytes)) {
-            aff_error_set(error, error->status, "%s (it has %s)", aff_error_message(error),
-                          lookalikes[i].advice);
+            aff_error_reword(error, "%s (it has %s)", aff_error_message(error), lookalikes[i].advice);
             return true;
         }
     return false;

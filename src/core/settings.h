@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <strings.h>
 
 enum { AFF_MAX_REGIONS_PER_AXIS = 65536, AFF_MAX_POPULATIONS = 255, AFF_MAX_SMOOTHING = 4 };
 enum { AFF_MAX_REACH = 16 }; /* of a field, in regions */
@@ -45,6 +46,11 @@ typedef struct aff_units {
     bool has_size, has_dt;                               /* whether space.size and run.dt were given */
     char length[AFF_LABEL_BYTES], time[AFF_LABEL_BYTES]; /* labels, which may be empty */
 } aff_units;
+
+/** Whether lengths and times are anything but regions and ticks. */
+static inline bool aff_has_units(const aff_units *units) {
+    return units->has_size || units->has_dt;
+}
 
 struct aff_formula;
 struct aff_formulas;
@@ -206,6 +212,14 @@ typedef struct aff_settings {
     /* An aff_model_part that a program adds to the built-in ones. No key sets it. */
     aff_status (*extra_part)(struct aff_model *model, const struct aff_settings *settings, aff_error *error);
 } aff_settings;
+
+/** The index of the population with this name, in any case, or population_count. */
+static inline size_t aff_population_index(const aff_settings *settings, const char *name) {
+    size_t index = 0;
+    while (index < settings->population_count && strcasecmp(settings->populations[index].name, name) != 0)
+        index++;
+    return index;
+}
 
 static inline bool aff_has_riders(const aff_settings *settings) {
     for (size_t i = 0; i < settings->population_count; i++)

@@ -12,6 +12,12 @@ static inline int aff_space_dimensions(const aff_space *space) {
     return space->regions[2] == 1 ? 2 : 3;
 }
 
+static inline bool aff_is_same_box(const aff_space *a, const aff_space *b) {
+    const int dimensions = aff_space_dimensions(a);
+    return dimensions == aff_space_dimensions(b) && a->size[0] == b->size[0] && a->size[1] == b->size[1] &&
+           (dimensions == 2 || a->size[2] == b->size[2]);
+}
+
 /** A region's length along an axis. It is 1 in a space that was given no size. */
 static inline double aff_spacing(const aff_space *space, int axis) {
     return space->size[axis] > 0 ? space->size[axis] / space->regions[axis] : 1;

@@ -113,10 +113,8 @@ aff_status aff_bond_table_open(aff_bond_table *table, const aff_ranks *ranks, co
     if (aff_ranks_max(ranks, kind) != aff_ranks_min(ranks, kind))
         return aff_fail(error, AFF_BAD_INPUT, "%s: is not the same file on every rank", table->path);
     if (table->h5) {
-        const uint64_t rows = aff_h5_table_rows(table->h5),
-                       first = aff_even_share(rows, ranks->rank, ranks->size);
-        table->stretch = (aff_csv_stretch){
-            .first_line = first + 1, .rows = aff_even_share(rows, ranks->rank + 1, ranks->size) - first};
+        const aff_part own = aff_own_part(ranks, aff_h5_table_rows(table->h5));
+        table->stretch = (aff_csv_stretch){.first_line = own.first + 1, .rows = own.count};
     } else {
         table->stretch = aff_csv_share(&table->csv, ranks);
         aff_csv_rewind(&table->csv, &table->stretch);

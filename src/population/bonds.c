@@ -27,15 +27,9 @@ typedef struct gatherer {
 } gatherer;
 
 static bool has_stored_bonds(const char *path) {
-    if (!path || !aff_is_snapshot_file(path))
-        return false;
-    aff_snapshot snapshot;
-    aff_error ignored = {0};
-    const bool has_any = aff_snapshot_open(&snapshot, path, &ignored) == AFF_OK &&
-                         aff_bond_columns_find(&snapshot.layout).most;
-    aff_snapshot_close(&snapshot);
-    aff_error_clear(&ignored);
-    return has_any;
+    AFF_SCOPED(aff_snapshot_close) aff_snapshot snapshot = {0};
+    return aff_is_snapshot_file(path) && aff_snapshot_open(&snapshot, path, NULL) == AFF_OK &&
+           aff_bond_columns_find(&snapshot.layout).most;
 }
 
 static bool brings_bonds(const aff_ranks *ranks, const aff_population *population) {
@@ -88,9 +82,9 @@ static aff_status post_stored(aff_new_bonds *bonds, const aff_taken_rows *taken,
 }
 
 static aff_status post_start(aff_new_bonds *bonds, aff_start *start, aff_error *error) {
-    const aff_taken_rows taken = {&start->snapshot, NULL, start->first, start->end};
+    const aff_taken_rows taken = {&start->snapshot, NULL, start->rows.first, start->rows.end};
     const aff_bond_columns stored = aff_bond_columns_find(&start->snapshot.layout);
-    aff_buffer ids = {0}, partners = {0};
+    AFF_SCOPED(aff_buffer_free) aff_buffer ids = {0}, partners = {0};
     aff_status status = aff_taken_rows_read(&taken, AFF_COLUMN_ID, &ids, error);
     for (size_t row = 0; status == AFF_OK && row < ids.size / sizeof(aff_id); row++)
         status =
@@ -100,8 +94,6 @@ static aff_status post_start(aff_new_bonds *bonds, aff_start *start, aff_error *
         if (status == AFF_OK)
             status = post_stored(bonds, &taken, partner, (const aff_id *)ids.bytes, 0, &partners, error);
     }
-    aff_buffer_free(&ids);
-    aff_buffer_free(&partners);
     return aff_start_blame(start, aff_ranks_agree(start->ranks, status, error), error);
 }
 
@@ -112,7 +104,7 @@ static aff_status post_renumbered(gatherer *self, const aff_taken_rows *taken, a
     const aff_bond_columns stored = aff_bond_columns_find(&taken->snapshot->layout);
     AFF_TRY(aff_ranks_agree(ranks, plan_stored_values(&self->bonds->plan, taken->snapshot, error), error));
     aff_ledger renumbering;
-    aff_buffer ids = {0}, partners = {0};
+    AFF_SCOPED(aff_buffer_free) aff_buffer ids = {0}, partners = {0};
     uint64_t cut = 0;
     aff_status status = aff_taken_rows_read(taken, AFF_COLUMN_ID, &ids, error);
     status = aff_renumbering_make(&renumbering, ranks, &ids, first_id, status, error);
@@ -127,7 +119,6 @@ static aff_status post_renumbered(gatherer *self, const aff_taken_rows *taken, a
                 ranks, post_stored(self->bonds, taken, partner, NULL, first_id, &partners, error), error);
     }
     aff_ledger_free(&renumbering);
-    aff_buffer_free(&partners);
     aff_ranks_sum(ranks, &cut, 1);
     if (cut > 0)
         fprintf(self->notes, "afflate: warning: %s: dropped %" PRIu64 " bond%s to afflates that %s\n",
@@ -328,8 +319,7 @@ static aff_status gather(gatherer *self, aff_error *error) {
 aff_status aff_bonds_gather(const aff_bond_sources *sources, aff_new_bonds **bonds, aff_error *error) {
     aff_new_bonds *made = *bonds = calloc(1, sizeof *made);
     gatherer self = {sources, made, .notes = made ? open_memstream(&made->notes, &made->notes_length) : NULL};
-    aff_status status =
-        aff_ranks_agree(sources->ranks, self.notes ? AFF_OK : aff_out_of_memory(error, "the bonds"), error);
+    aff_status status = aff_all_have_room(sources->ranks, self.notes, "the bonds", error);
     if (status == AFF_OK) {
         made->ends = (aff_ledger){sources->ranks, .entry_size = sizeof(aff_bond_end)};
         status = gather(&self, error);

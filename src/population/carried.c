@@ -74,10 +74,9 @@ void aff_carried_note_rest(const aff_snapshot *snapshot, const aff_layout *layou
             fprintf(notes, "attribute %.*s", name_length(stored), stored->name);
         }
     }
-    aff_settings before;
-    aff_error ignored = {0};
+    AFF_SCOPED(aff_config_free) aff_settings before = {0};
     bool is_parsed =
-        aff_config_parse_stored(snapshot->path, snapshot->configuration, &before, &ignored) == AFF_OK;
+        aff_config_parse_stored(snapshot->path, snapshot->configuration, &before, NULL) == AFF_OK;
     for (int i = 0; is_parsed && before.formulas && i < before.formulas->field_count; i++) {
         const char *name = before.formulas->fields[i].name;
         if (evolves(&before, name) && !evolves(branch, name)) {
@@ -85,8 +84,6 @@ void aff_carried_note_rest(const aff_snapshot *snapshot, const aff_layout *layou
             fprintf(notes, "field %s", name);
         }
     }
-    aff_config_free(&before);
-    aff_error_clear(&ignored);
     if (listed > 0)
         fputc('\n', notes);
 }

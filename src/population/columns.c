@@ -34,8 +34,7 @@ aff_table_columns aff_table_columns_make(const aff_layout *layout, int dimension
         const aff_column *added = &layout->columns[i];
         const bool is_id = aff_column_is_id_attribute(added);
         columns.id_attributes |= is_id ? aff_column_bit(columns.count) : 0;
-        if (is_id || (added->is_state && added->type == AFF_F32 && !aff_column_is_remainder(added) &&
-                      !aff_column_is_of_bonds(added)))
+        if (aff_column_is_value(added))
             columns.known[columns.count++] =
                 (aff_known_column){added->name, .offset = added->offset, -FLT_MAX,
                                    FLT_MAX,     .may_be_blank = is_id,   .is_id = is_id};

@@ -73,10 +73,8 @@ static aff_status check_keys(const aff_population_file *file, aff_error *error) 
 }
 
 static bool is_too_fast(const aff_maker *maker, double speed) {
-    const aff_units *units = &maker->settings->units;
-    /* Without units, a snapshot holds no speed over 1, used or not. */
     return (float)speed > (float)aff_maker_top_speed(maker) &&
-           (aff_config_uses_speed(maker->settings, maker->index) || !(units->has_size || units->has_dt));
+           aff_config_limits_speed(maker->settings, maker->index);
 }
 
 /* These depend on the model's columns, which a file that is only counted need not know. */
@@ -215,20 +213,16 @@ static aff_status read_ids(aff_population_file *file, aff_buffer *own, aff_error
 
 /* A table that has the run's ids already may name the afflates of other populations too. */
 static aff_status renumber(aff_population_file *file, aff_ranks *ranks, aff_id first_id, aff_error *error) {
-    aff_buffer own = {0};
-    aff_ledger renumbering = {0};
-    aff_status status = agree_on_rows(file, read_ids(file, &own, error), error);
+    AFF_SCOPED(aff_buffer_free) aff_buffer own = {0};
+    AFF_SCOPED(aff_ledger_free) aff_ledger renumbering = {0};
+    AFF_TRY(agree_on_rows(file, read_ids(file, &own, error), error));
     bool differ = file->format == &aff_snapshot_format;
     for (size_t i = 0; i < own.size / sizeof(aff_id); i++)
         differ |= ((const aff_id *)own.bytes)[i] != first_id + i;
-    if (status == AFF_OK && aff_ranks_max(ranks, differ)) {
-        status = aff_renumbering_make(&renumbering, ranks, &own, first_id, AFF_OK, error);
-        if (status == AFF_OK)
-            status = aff_renumbering_apply(&renumbering, &file->held_ids, &file->lost_ids, error);
-    }
-    aff_ledger_free(&renumbering);
-    aff_buffer_free(&own);
-    return status;
+    if (!aff_ranks_max(ranks, differ))
+        return AFF_OK;
+    AFF_TRY(aff_renumbering_make(&renumbering, ranks, &own, first_id, AFF_OK, error));
+    return aff_renumbering_apply(&renumbering, &file->held_ids, &file->lost_ids, error);
 }
 
 aff_status aff_population_file_begin(aff_population_file *file, aff_ranks *ranks, aff_id first_id,

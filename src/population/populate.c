@@ -264,13 +264,13 @@ static aff_status add_population(populator *self, size_t index, uint64_t total, 
         return blame(maker.population, status, error);
     }
     part.sites = maker.population->placement == AFF_SPREAD_LATTICE ? &self->sites : NULL;
-    uint64_t first = aff_even_share(total, ranks->rank, ranks->size);
-    part.next_id += first;
-    part.left = aff_even_share(total, ranks->rank + 1, ranks->size) - first;
+    const aff_part own = aff_own_part(ranks, total);
+    part.next_id += own.first;
+    part.left = own.count;
     if (part.sites) {
         const uint64_t stride = self->domain ? 1 : total / MOST_PLANNED_SITES * 2 + 1;
-        aff_status status = aff_free_lattice_check(self->input->model->walls, part.sites, &maker, first,
-                                                   first + part.left, stride, error);
+        aff_status status = aff_free_lattice_check(self->input->model->walls, part.sites, &maker, own.first,
+                                                   own.end, stride, error);
         AFF_TRY(aff_ranks_agree(ranks, status, error));
     }
     return self->domain ? add_share(self, part, error) : AFF_OK;
@@ -302,7 +302,7 @@ static aff_status add_all(populator *self, const uint64_t counts[AFF_MAX_POPULAT
     self->largest_weight = self->counters->largest_weight;
     AFF_TRY(deal_sites(self, counts, error));
     if (start)
-        AFF_TRY(add_share(self, (row_share){.left = start->end - start->first}, error));
+        AFF_TRY(add_share(self, (row_share){.left = start->rows.count}, error));
     for (size_t i = 0; i < settings->population_count; i++) {
         if (!aff_start_has(start, i))
             AFF_TRY(add_population(self, i, counts[i], error));

@@ -28,17 +28,13 @@ static aff_status read_chunk(const aff_taken_rows *taken, int column, uint64_t r
 
 aff_status aff_taken_rows_read(const aff_taken_rows *taken, int column, aff_buffer *values,
                                aff_error *error) {
-    aff_buffer scratch = {0};
+    AFF_SCOPED(aff_buffer_free) aff_buffer scratch = {0};
     aff_id *ids = aff_buffer_scratch(&scratch, AFF_CHUNK_ROWS * sizeof *ids);
     aff_status status = AFF_OK;
     for (uint64_t row = taken->first; status == AFF_OK && row < taken->end; row += AFF_CHUNK_ROWS)
         status =
             read_chunk(taken, column, row, AFF_MIN(taken->end - row, AFF_CHUNK_ROWS), ids, values, error);
-    aff_buffer_free(&scratch);
-    /* A damaged snapshot is here just one more bad input. */
-    return status != AFF_OK && taken->snapshot->damaged
-               ? aff_fail(error, AFF_BAD_INPUT, "%s", aff_error_message(error))
-               : status;
+    return aff_snapshot_as_input(taken->snapshot, status, error);
 }
 
 aff_status aff_renumbering_make(aff_ledger *renumbering, aff_ranks *ranks, const aff_buffer *ids,

@@ -95,9 +95,8 @@ static double set_speed(const aff_row_converter *converter, double in_table, aff
 
 static aff_status check_speed(aff_row_converter *converter, double speed, aff_error *error) {
     const aff_settings *settings = converter->maker->settings;
-    const bool is_idle = (settings->units.has_size || settings->units.has_dt) &&
-                         !aff_table_moves_by_vx(converter->columns) &&
-                         !aff_config_uses_speed(settings, converter->maker->index);
+    const bool is_idle = !aff_table_moves_by_vx(converter->columns) &&
+                         !aff_config_limits_speed(settings, converter->maker->index);
     if (is_idle || speed <= ROUNDED_UNIT * aff_maker_top_speed(converter->maker))
         return AFF_OK;
     const char *vector = converter->columns->dimensions == 3 ? "columns vx, vy, vz" : "columns vx, vy";
@@ -207,16 +206,15 @@ static const char *advice_on_position(const aff_row_converter *converter, int ax
 void aff_row_advise(const aff_row_converter *converter, aff_range range, aff_error *error) {
     const aff_maker *maker = converter->maker;
     const aff_units *units = &maker->settings->units;
-    const bool is_in_own_time =
-        (units->has_size || units->has_dt) && !aff_population_gives(maker->population, "tick_time");
+    const bool is_in_own_time = aff_has_units(units) && !aff_population_gives(maker->population, "tick_time");
     int quantity = converter->misfit;
     if (quantity == AFF_ROW_SPEED)
-        aff_error_set(
-            error, error->status, "%s; the table's speeds run from %.9g to %.9g, so set %s to %.4g or less",
-            aff_error_message(error), range.low, range.high, is_in_own_time ? "run.dt" : "tick_time",
-            maker->grid.shortest * converter->length / range.high);
+        aff_error_reword(error, "%s; the table's speeds run from %.9g to %.9g, so set %s to %.4g or less",
+                         aff_error_message(error), range.low, range.high,
+                         is_in_own_time ? "run.dt" : "tick_time",
+                         maker->grid.shortest * converter->length / range.high);
     else
-        aff_error_set(error, error->status, "%s; the table's values of %s run from %.15g to %.15g, so %s",
-                      aff_error_message(error), converter->columns->known[quantity].name, range.low,
-                      range.high, advice_on_position(converter, quantity, range));
+        aff_error_reword(error, "%s; the table's values of %s run from %.15g to %.15g, so %s",
+                         aff_error_message(error), converter->columns->known[quantity].name, range.low,
+                         range.high, advice_on_position(converter, quantity, range));
 }

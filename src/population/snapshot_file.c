@@ -14,19 +14,13 @@ enum { AHEAD = 1 << 15 };
 typedef struct snapshot_state {
     aff_snapshot snapshot;
     aff_selection *selection;
-    uint64_t first, end, next; /* this rank's rows, and the first that has not been read ahead */
+    aff_part rows; /* this rank's */
+    uint64_t next; /* the first that has not been read ahead */
     aff_row_sums sums;
     size_t held, used;
     aff_buffer records; /* those read ahead, in the run's layout */
     aff_id ids[AHEAD];
 } snapshot_state;
-
-/* A damaged snapshot is here just one more bad input. */
-static aff_status as_input(const snapshot_state *state, aff_status status, aff_error *error) {
-    return status != AFF_OK && state->snapshot.damaged
-               ? aff_fail(error, AFF_BAD_INPUT, "%s", aff_error_message(error))
-               : status;
-}
 
 static void choose_columns(aff_table_columns *columns, const aff_layout *stored) {
     columns->used = aff_column_bit(AFF_TABLE_ADDED) - 1;
@@ -52,9 +46,8 @@ static aff_status open_alone(aff_population_file *file, aff_error *error) {
     AFF_TRY(aff_carried_check(snapshot, file->layout, error));
     file->grid = snapshot->grid;
     choose_columns(&file->columns, &snapshot->layout);
-    state->first = aff_even_share(snapshot->rows, file->ranks->rank, file->ranks->size);
-    state->end = aff_even_share(snapshot->rows, file->ranks->rank + 1, file->ranks->size);
-    file->count = state->end - state->first;
+    state->rows = aff_own_part(file->ranks, snapshot->rows);
+    file->count = state->rows.count;
     const char *selection = file->maker->population->selection;
     return selection ? aff_selection_load(selection, &state->selection, error) : AFF_OK;
 }
@@ -63,8 +56,8 @@ static aff_status open_alone(aff_population_file *file, aff_error *error) {
 static aff_status mark_selected(aff_population_file *file, uint64_t *found, aff_error *error) {
     snapshot_state *state = file->state;
     file->count = 0;
-    for (uint64_t first = state->first; first < state->end; first += AHEAD) {
-        size_t count = AFF_MIN(state->end - first, AHEAD);
+    for (uint64_t first = state->rows.first; first < state->rows.end; first += AHEAD) {
+        size_t count = AFF_MIN(state->rows.end - first, AHEAD);
         AFF_TRY(aff_snapshot_read_column(&state->snapshot, AFF_COLUMN_ID, first, count, state->ids, error));
         for (size_t i = 0; i < count; i++) {
             size_t index = aff_selection_find(state->selection, state->ids[i]);
@@ -96,13 +89,14 @@ static aff_status refuse_unknown_ids(const aff_population_file *file, const uint
 
 static aff_status open_snapshot(aff_population_file *file, aff_error *error) {
     snapshot_state *state = file->state;
-    AFF_TRY(aff_ranks_agree(file->ranks, as_input(state, open_alone(file, error), error), error));
+    AFF_TRY(aff_ranks_agree(file->ranks,
+                            aff_snapshot_as_input(&state->snapshot, open_alone(file, error), error), error));
     if (!state->selection)
         return AFF_OK;
     size_t words = aff_ranks_max(file->ranks, aff_selection_count(state->selection) / 64 + 1);
     uint64_t *found = calloc(words, sizeof *found);
     aff_status status = found ? mark_selected(file, found, error) : aff_out_of_memory(error, "a selection");
-    status = aff_ranks_agree(file->ranks, as_input(state, status, error), error);
+    status = aff_ranks_agree(file->ranks, aff_snapshot_as_input(&state->snapshot, status, error), error);
     if (status == AFF_OK) {
         aff_ranks_sum(file->ranks, found, words); /* an id is in one row, so this joins the bits */
         status = aff_ranks_agree(file->ranks, refuse_unknown_ids(file, found, error), error);
@@ -115,14 +109,14 @@ bool aff_population_file_rows(const aff_population_file *file, aff_taken_rows *t
     if (file->format != &aff_snapshot_format)
         return false;
     snapshot_state *state = file->state;
-    *taken = (aff_taken_rows){&state->snapshot, state->selection, state->first, state->end};
+    *taken = (aff_taken_rows){&state->snapshot, state->selection, state->rows.first, state->rows.end};
     return true;
 }
 
 static aff_status rewind_snapshot(aff_population_file *file, aff_error *error) {
     (void)error;
     snapshot_state *state = file->state;
-    state->next = state->first;
+    state->next = state->rows.first;
     state->held = state->used = 0;
     state->sums = aff_snapshot_start_sums(&state->snapshot);
     return AFF_OK;
@@ -131,7 +125,7 @@ static aff_status rewind_snapshot(aff_population_file *file, aff_error *error) {
 static aff_status read_ahead(aff_population_file *file, aff_error *error) {
     snapshot_state *state = file->state;
     state->used = 0;
-    state->held = AFF_MIN(state->end - state->next, AHEAD);
+    state->held = AFF_MIN(state->rows.end - state->next, AHEAD);
     if (state->held == 0)
         return aff_fail(error, AFF_BAD_INPUT, "%s: changed while it was being read", state->snapshot.path);
     void *records = aff_buffer_scratch(&state->records, state->held * file->layout->record_size);
@@ -140,7 +134,7 @@ static aff_status read_ahead(aff_population_file *file, aff_error *error) {
     aff_status status = aff_snapshot_read_records(&state->snapshot, file->layout, state->next, state->held,
                                                   records, &state->sums, error);
     state->next += state->held;
-    return as_input(state, status, error);
+    return aff_snapshot_as_input(&state->snapshot, status, error);
 }
 
 static const aff_afflate *last_row(const aff_population_file *file) {
@@ -177,12 +171,12 @@ static aff_status blame_afflate(const aff_population_file *file, aff_error *erro
 static aff_status check_sums(aff_population_file *file, aff_error *error) {
     snapshot_state *state = file->state;
     aff_status status = AFF_OK;
-    while (status == AFF_OK && state->next < state->end)
+    while (status == AFF_OK && state->next < state->rows.end)
         status = read_ahead(file, error);
     AFF_TRY(aff_ranks_agree(file->ranks, status, error));
     aff_ranks_sum(file->ranks, state->sums.words, state->sums.count);
     status = aff_snapshot_check_rows(&state->snapshot, &state->sums, error);
-    return aff_ranks_agree(file->ranks, as_input(state, status, error), error);
+    return aff_ranks_agree(file->ranks, aff_snapshot_as_input(&state->snapshot, status, error), error);
 }
 
 static void report(const aff_population_file *file, FILE *notes) {

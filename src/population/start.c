@@ -17,16 +17,13 @@ aff_status aff_start_blame(const aff_start *start, aff_status status, aff_error 
 }
 
 static aff_status check_same_box(const aff_snapshot *snapshot, const aff_space *space, aff_error *error) {
-    const int dimensions = snapshot->grid.dimensions;
-    bool is_same = dimensions == aff_space_dimensions(space);
-    for (int axis = 0; axis < dimensions; axis++)
-        is_same &= snapshot->space.size[axis] == space->size[axis];
-    if (is_same)
+    if (aff_is_same_box(&snapshot->space, space))
         return AFF_OK;
     return aff_fail(error, AFF_BAD_INPUT,
                     "%s has a box of %s, and space.size must be the same; a population's 'file' takes a "
                     "snapshot into another space",
-                    snapshot->path, aff_reals_text(snapshot->space.size, dimensions, " x ").text);
+                    snapshot->path,
+                    aff_reals_text(snapshot->space.size, snapshot->grid.dimensions, " x ").text);
 }
 
 static aff_status check_suits(const aff_snapshot *snapshot, const aff_settings *settings, aff_error *error) {
@@ -59,9 +56,7 @@ static aff_status check_suits(const aff_snapshot *snapshot, const aff_settings *
 static aff_status match_population(aff_start *start, size_t stored, aff_error *error) {
     const aff_settings *settings = start->settings;
     const aff_population *before = &start->before.populations[stored];
-    size_t own = 0;
-    while (own < settings->population_count && strcasecmp(settings->populations[own].name, before->name) != 0)
-        own++;
+    const size_t own = aff_population_index(settings, before->name);
     if (own == settings->population_count)
         return aff_fail(error, AFF_BAD_INPUT,
                         "%s has the population '%s', and the configuration has no [population.%s]",
@@ -109,8 +104,8 @@ static aff_status open_together(aff_start *start, aff_error *error) {
         return aff_fail(error, AFF_BAD_INPUT, "%s is not the same file on every rank", snapshot->path);
     aff_status status = check_suits(snapshot, start->settings, error);
     AFF_TRY(aff_ranks_agree(ranks, status == AFF_OK ? match_populations(start, error) : status, error));
-    start->first = start->next = aff_even_share(snapshot->rows, ranks->rank, ranks->size);
-    start->end = aff_even_share(snapshot->rows, ranks->rank + 1, ranks->size);
+    start->rows = aff_own_part(ranks, snapshot->rows);
+    start->next = start->rows.first;
     start->sums = aff_snapshot_start_sums(snapshot);
     return AFF_OK;
 }
@@ -150,8 +145,8 @@ aff_status aff_start_count(aff_start *start, const aff_layout *layout, uint64_t 
     uint64_t stored[UINT8_MAX + 1] = {0};
     uint8_t populations[AFF_CHUNK_ROWS];
     aff_status status = aff_carried_check(&start->snapshot, layout, error);
-    for (uint64_t row = start->first; status == AFF_OK && row < start->end; row += AFF_CHUNK_ROWS) {
-        size_t count = AFF_MIN(start->end - row, AFF_CHUNK_ROWS);
+    for (uint64_t row = start->rows.first; status == AFF_OK && row < start->rows.end; row += AFF_CHUNK_ROWS) {
+        size_t count = AFF_MIN(start->rows.end - row, AFF_CHUNK_ROWS);
         status =
             aff_snapshot_read_column(&start->snapshot, AFF_COLUMN_POPULATION, row, count, populations, error);
         for (size_t i = 0; status == AFF_OK && i < count; i++)

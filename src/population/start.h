@@ -15,7 +15,8 @@ typedef struct aff_start {
     aff_settings before;                        /* those of the run that wrote it */
     uint8_t population_of[AFF_MAX_POPULATIONS]; /* this run's index for each of the snapshot's */
     bool has[AFF_MAX_POPULATIONS];              /* for each of this run's populations */
-    uint64_t first, next, end;                  /* this rank's rows */
+    aff_part rows;                              /* this rank's */
+    uint64_t next;
     aff_row_sums sums;
     bool has_checked_meshes;
 } aff_start;

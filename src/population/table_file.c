@@ -73,11 +73,10 @@ static void find_ranges(aff_population_file *file, double low[AFF_ROW_QUANTITIES
         low[i] = INFINITY;
         high[i] = -INFINITY;
     }
-    aff_error ignored = {0};
     const double *values = NULL;
-    bool is_readable = file->format->rewind(file, &ignored) == AFF_OK;
+    bool is_readable = file->format->rewind(file, NULL) == AFF_OK;
     for (uint64_t row = 0; is_readable && row < file->count; row++) {
-        is_readable = table->read(file, &values, &ignored) == AFF_OK;
+        is_readable = table->read(file, &values, NULL) == AFF_OK;
         for (int i = 0; is_readable && i < AFF_ROW_QUANTITIES; i++) {
             double value = aff_row_quantity(&file->columns, values, i);
             if (isfinite(value)) {
@@ -86,7 +85,6 @@ static void find_ranges(aff_population_file *file, double low[AFF_ROW_QUANTITIES
             }
         }
     }
-    aff_error_clear(&ignored);
     MPI_Allreduce(MPI_IN_PLACE, low, AFF_ROW_QUANTITIES, MPI_DOUBLE, MPI_MIN, file->ranks->comm);
     MPI_Allreduce(MPI_IN_PLACE, high, AFF_ROW_QUANTITIES, MPI_DOUBLE, MPI_MAX, file->ranks->comm);
 }
@@ -191,9 +189,9 @@ static aff_status open_h5_alone(aff_population_file *file, aff_error *error) {
         if (aff_table_uses(columns, column))
             AFF_TRY(aff_h5_table_add(state->h5, aff_table_name_at(&state->names, columns->place[column]),
                                      column, columns->known[column].is_id, error));
-    uint64_t rows = aff_h5_table_rows(state->h5);
-    state->first = aff_even_share(rows, file->ranks->rank, file->ranks->size);
-    file->count = aff_even_share(rows, file->ranks->rank + 1, file->ranks->size) - state->first;
+    const aff_part own = aff_own_part(file->ranks, aff_h5_table_rows(state->h5));
+    state->first = own.first;
+    file->count = own.count;
     return AFF_OK;
 }
 

@@ -45,14 +45,12 @@ uint64_t aff_table_hash(const aff_ranks *ranks, const aff_settings *settings, si
         return 0;
     const aff_maker maker = aff_maker_make(settings, population);
     aff_layout layout = aff_layout_base();
-    aff_error ignored = {0};
     uint64_t sum = 0;
     bool is_hashed =
-        aff_ranks_agree(ranks, add_attributes(&layout, settings->formulas, &ignored), &ignored) == AFF_OK &&
-        hash_table(ranks, &maker, &layout, &sum, &ignored) == AFF_OK;
+        aff_ranks_agree(ranks, add_attributes(&layout, settings->formulas, NULL), NULL) == AFF_OK &&
+        hash_table(ranks, &maker, &layout, &sum, NULL) == AFF_OK;
     for (int i = AFF_BASE_COLUMNS; i < layout.count; i++)
         free((char *)layout.columns[i].name);
     aff_layout_free(&layout);
-    aff_error_clear(&ignored);
     return is_hashed ? sum : 0;
 }

@@ -64,15 +64,12 @@ static void sort(aff_buffer *list, size_t size) {
         qsort(list->bytes, list->size / size, size, by_id);
 }
 
-static bool append_all(aff_buffer *all, const aff_buffer *more) {
-    return more->size == 0 || aff_buffer_append(all, more->bytes, more->size);
-}
-
 /* Into the first worker's list. */
 static bool join_workers(aff_events *events) {
     bool has_room = !events->workers->is_short_of_memory;
     for (worker_list *own = events->workers + 1; own < events->workers + events->worker_count; own++)
-        has_room &= !own->is_short_of_memory && append_all(&events->workers->list, &own->list);
+        has_room &= !own->is_short_of_memory &&
+                    aff_buffer_append(&events->workers->list, own->list.bytes, own->list.size);
     return has_room;
 }
 
@@ -87,22 +84,15 @@ typedef struct gathering {
 /* Collective. */
 static aff_status hand_over(gathering *self, const aff_buffer *own, size_t start, size_t end,
                             aff_error *error) {
-    aff_exchange exchange = {0};
-    aff_parcel *parcel = aff_exchange_parcel(&exchange, 0);
-    const bool has_room =
-        parcel && (end == start || aff_buffer_append(&parcel->out, own->bytes + start, end - start));
-    aff_status status = aff_exchange_deliver(self->ranks, &exchange,
-                                             has_room ? AFF_OK : aff_out_of_memory(error, "a log"), error);
     self->piece.size = 0;
-    for (size_t i = 0; status == AFF_OK && i < exchange.count; i++)
-        if (!append_all(&self->piece, &exchange.parcels[i].in))
-            status = aff_out_of_memory(error, "a log");
-    aff_exchange_free(&exchange);
+    const bool has_room = end == start || aff_buffer_append(&self->piece, own->bytes + start, end - start);
+    AFF_TRY(aff_exchange_gather(self->ranks, &self->piece,
+                                has_room ? AFF_OK : aff_out_of_memory(error, "a log"), error));
     if (self->ranks->size > 1)
         sort(&self->piece, self->size);
-    if (status == AFF_OK && self->piece.size > 0)
-        status = self->sink(self->context, self->piece.bytes, self->piece.size / self->size, error);
-    return aff_ranks_agree(self->ranks, status, error);
+    const size_t count = self->piece.size / self->size;
+    return aff_ranks_agree(
+        self->ranks, count ? self->sink(self->context, self->piece.bytes, count, error) : AFF_OK, error);
 }
 
 aff_status aff_events_gather(aff_events *events, aff_ranks *ranks, aff_event_sink *sink, void *context,
@@ -111,7 +101,7 @@ aff_status aff_events_gather(aff_events *events, aff_ranks *ranks, aff_event_sin
     aff_buffer *own = &events->workers->list;
     if (!aff_ranks_max(ranks, !has_room || own->size > 0))
         return AFF_OK;
-    aff_status status = aff_ranks_agree(ranks, has_room ? AFF_OK : aff_out_of_memory(error, "a log"), error);
+    aff_status status = aff_all_have_room(ranks, has_room, "a log", error);
     const size_t size = events->size, share = AFF_MAX(PIECE / (size_t)ranks->size, LEAST_SHARE) / size * size;
     gathering self = {ranks, size, sink, context, {0}};
     sort(own, size);

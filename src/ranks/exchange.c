@@ -149,22 +149,22 @@ aff_status aff_exchange_deliver(aff_ranks *ranks, aff_exchange *exchange, aff_st
     return aff_ranks_agree(ranks, status == AFF_OK ? conclude(exchange, error) : status, error);
 }
 
-aff_status aff_exchange_gather(aff_ranks *ranks, aff_buffer *buffer, aff_error *error) {
-    aff_exchange exchange = {0};
+aff_status aff_exchange_gather(aff_ranks *ranks, aff_buffer *buffer, aff_status status, aff_error *error) {
+    AFF_SCOPED(aff_exchange_free) aff_exchange exchange = {0};
     aff_parcel *parcel = aff_exchange_parcel(&exchange, 0);
     if (parcel) {
         parcel->out = *buffer;
         *buffer = (aff_buffer){0};
     }
-    aff_status status =
-        aff_exchange_deliver(ranks, &exchange, parcel ? AFF_OK : aff_out_of_memory(error, "messages"), error);
-    for (size_t i = 0; i < exchange.count && status == AFF_OK; i++) {
-        const aff_buffer *in = &exchange.parcels[i].in;
-        if (in->size > 0 && !aff_buffer_append(buffer, in->bytes, in->size))
-            status = aff_out_of_memory(error, "messages");
+    AFF_TRY(aff_exchange_deliver(ranks, &exchange, parcel ? status : aff_out_of_memory(error, "messages"),
+                                 error));
+    bool has_room = true;
+    for (aff_parcel *each = exchange.parcels; each < exchange.parcels + exchange.count; each++) {
+        has_room =
+            has_room && (each->in.size == 0 || aff_buffer_append(buffer, each->in.bytes, each->in.size));
+        aff_buffer_free(&each->in);
     }
-    aff_exchange_free(&exchange);
-    return aff_ranks_agree(ranks, status, error);
+    return aff_all_have_room(ranks, has_room, "messages", error);
 }
 
 void aff_exchange_start(aff_ranks *ranks, aff_exchange *exchange) {

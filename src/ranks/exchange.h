@@ -43,8 +43,9 @@ aff_status aff_exchange_finish(aff_ranks *ranks, aff_exchange *exchange, aff_err
 /** On the main thread, often during that work: MPI moves a large message only while both ends call it. */
 void aff_exchange_advance(const aff_ranks *ranks, aff_exchange *exchange);
 
-/** Collective. Rank 0's buffer becomes those of all ranks, one after another, and the others' are emptied. */
-aff_status aff_exchange_gather(aff_ranks *ranks, aff_buffer *buffer, aff_error *error);
+/** Collective. Rank 0's buffer becomes those of all ranks, one after another, and the others' are emptied.
+ * `status` is this rank's so far. */
+aff_status aff_exchange_gather(aff_ranks *ranks, aff_buffer *buffer, aff_status status, aff_error *error);
 
 void aff_exchange_free(aff_exchange *exchange);
 

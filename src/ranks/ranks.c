@@ -20,12 +20,17 @@ static aff_status read_message_limit(size_t *limit, aff_error *error) {
     return AFF_OK;
 }
 
+aff_ranks aff_ranks_open_bare(MPI_Comm comm) {
+    aff_ranks ranks = {.message_limit = MESSAGE_LIMIT, .runs_on_node = 1};
+    MPI_Comm_dup(comm, &ranks.comm);
+    MPI_Comm_set_errhandler(ranks.comm, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(ranks.comm, &ranks.rank);
+    MPI_Comm_size(ranks.comm, &ranks.size);
+    return ranks;
+}
+
 aff_status aff_ranks_open(aff_ranks *ranks, MPI_Comm comm, aff_error *error) {
-    *ranks = (aff_ranks){.message_limit = MESSAGE_LIMIT, .runs_on_node = 1};
-    MPI_Comm_dup(comm, &ranks->comm);
-    MPI_Comm_set_errhandler(ranks->comm, MPI_ERRORS_ARE_FATAL);
-    MPI_Comm_rank(ranks->comm, &ranks->rank);
-    MPI_Comm_size(ranks->comm, &ranks->size);
+    *ranks = aff_ranks_open_bare(comm);
     ranks->drain = malloc(MESSAGE_LIMIT);
     aff_status status = ranks->drain ? read_message_limit(&ranks->message_limit, error)
                                      : aff_out_of_memory(error, "messages");

@@ -29,6 +29,9 @@ typedef struct aff_ranks {
 aff_status aff_ranks_open(aff_ranks *ranks, MPI_Comm comm, aff_error *error);
 void aff_ranks_close(aff_ranks *ranks);
 
+/** Collective. The same for ranks that will only agree and reduce, and exchange no parcels. */
+aff_ranks aff_ranks_open_bare(MPI_Comm comm);
+
 aff_status aff_ranks_share_failure(const aff_ranks *ranks, aff_status status, aff_error *error);
 
 /** Collective. If any rank failed, every rank gets the status and message of the lowest that did. */
@@ -36,6 +39,16 @@ static inline aff_status aff_ranks_agree(const aff_ranks *ranks, aff_status stat
     aff_status agreed = aff_ranks_share_failure(ranks, status, error);
     /* The same as returning `agreed`, but static analysis can see that a local failure stays a failure. */
     return agreed == AFF_OK ? status : agreed;
+}
+
+/** Collective. Rank 0 makes the call, and every rank gets its status. */
+#define AFF_ON_FIRST_RANK(ranks, call, error)                                                                \
+    aff_ranks_agree((ranks), (ranks)->rank == 0 ? (call) : AFF_OK, (error))
+
+/** Collective. Fails on every rank if any had no memory for `purpose`. */
+static inline aff_status aff_all_have_room(const aff_ranks *ranks, bool has_room, const char *purpose,
+                                           aff_error *error) {
+    return aff_ranks_agree(ranks, has_room ? AFF_OK : aff_out_of_memory(error, purpose), error);
 }
 
 /** Collective. Replaces `buffer` with rank 0's, of any length. */
@@ -73,6 +86,17 @@ uint64_t aff_ranks_sum_below(const aff_ranks *ranks, uint64_t value);
  * equal `size`. */
 static inline uint64_t aff_even_share(uint64_t total, int rank, int size) {
     return (uint64_t)((unsigned __int128)total * (unsigned)rank / (unsigned)size);
+}
+
+typedef struct aff_part {
+    uint64_t first, end, count;
+} aff_part;
+
+/** This rank's part of them. */
+static inline aff_part aff_own_part(const aff_ranks *ranks, uint64_t total) {
+    const uint64_t first = aff_even_share(total, ranks->rank, ranks->size),
+                   end = aff_even_share(total, ranks->rank + 1, ranks->size);
+    return (aff_part){first, end, end - first};
 }
 
 #endif

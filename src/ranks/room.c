@@ -1,5 +1,7 @@
 #include "ranks/room.h"
 
+#include "core/text.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,10 +47,8 @@ static double least_limit(const char *mount, char *group, const char *limit_file
     double least = INFINITY;
     for (char *end = strchr(group, '\0'); end; end = strrchr(group, '/')) {
         *end = '\0';
-        char *path = NULL;
-        if (asprintf(&path, "%s%s/%s", mount, group, limit_file) < 0)
-            break;
-        least = fmin(least, number_in_file(path, "", INFINITY));
+        char *path = aff_format_text("%s%s/%s", mount, group, limit_file);
+        least = path ? fmin(least, number_in_file(path, "", INFINITY)) : least;
         free(path);
     }
     return least;

@@ -35,17 +35,11 @@ aff_status aff_earlier_match_settings(aff_job *job, const char *configuration, a
 
 /* One that cannot be opened is reported when it is loaded. */
 aff_status aff_earlier_match_checkpoint(aff_job *job, const char *path, aff_error *error) {
-    aff_snapshot file;
-    aff_error ignored = {0};
-    aff_status status = AFF_OK;
-    if (aff_snapshot_open_together(job->ranks, &file, path, &ignored) == AFF_OK &&
-        is_another(&file.release)) {
-        job->history.first_release = file.release;
-        status = aff_earlier_match_settings(job, file.configuration, error);
-    }
-    aff_snapshot_close(&file);
-    aff_error_clear(&ignored);
-    return status;
+    AFF_SCOPED(aff_snapshot_close) aff_snapshot file = {0};
+    if (aff_snapshot_open_together(job->ranks, &file, path, NULL) != AFF_OK || !is_another(&file.release))
+        return AFF_OK;
+    job->history.first_release = file.release;
+    return aff_earlier_match_settings(job, file.configuration, error);
 }
 
 aff_status aff_earlier_check_repeatable(const aff_job *job, aff_error *error) {
@@ -61,15 +55,14 @@ aff_status aff_earlier_check_repeatable(const aff_job *job, aff_error *error) {
 }
 
 static aff_status check_same_sleef(const aff_snapshot *file, const aff_settings *settings, aff_error *error) {
-    aff_settings stored;
-    aff_status status = aff_config_parse_stored(file->path, file->configuration, &stored, error);
-    if (status == AFF_OK && stored.sleef_before && settings->sleef && stored.sleef_before != settings->sleef)
-        status = aff_fail(error, AFF_BAD_INPUT,
-                          "cannot resume: the model calls SLEEF, and this build's rounds "
-                          "otherwise than the run's did "
-                          "(run.sleef); use the earlier version of SLEEF, or branch with run.start");
-    aff_config_free(&stored);
-    return status;
+    AFF_SCOPED(aff_config_free) aff_settings stored = {0};
+    AFF_TRY(aff_config_parse_stored(file->path, file->configuration, &stored, error));
+    if (!stored.sleef_before || !settings->sleef || stored.sleef_before == settings->sleef)
+        return AFF_OK;
+    return aff_fail(
+        error, AFF_BAD_INPUT,
+        "cannot resume: the model calls SLEEF, and this build's rounds otherwise than the run's did "
+        "(run.sleef); use the earlier version of SLEEF, or branch with run.start");
 }
 
 static void print_note(const aff_job *job, const aff_release *writer) {
@@ -88,20 +81,15 @@ static void print_note(const aff_job *job, const aff_release *writer) {
 
 /* A snapshot that cannot be read says nothing, and a checkpoint has been loaded already. */
 static aff_status match_numerics(aff_job *job, const char *path, aff_error *error) {
-    aff_snapshot file;
-    aff_error ignored = {0};
-    const bool is_open = aff_snapshot_open(&file, path, &ignored) == AFF_OK;
-    const aff_status status =
-        is_open && !is_another(&file.release) ? check_same_sleef(&file, &job->settings, error) : AFF_OK;
-    if (status == AFF_OK)
-        print_note(job, &file.release);
+    AFF_SCOPED(aff_snapshot_close) aff_snapshot file = {0};
+    if (aff_snapshot_open(&file, path, NULL) == AFF_OK && !is_another(&file.release))
+        AFF_TRY(check_same_sleef(&file, &job->settings, error));
+    print_note(job, &file.release);
     if (!*job->history.first_release.name)
         job->history.first_release = file.release;
-    aff_snapshot_close(&file);
-    aff_error_clear(&ignored);
-    return status;
+    return AFF_OK;
 }
 
 aff_status aff_earlier_match_numerics(aff_job *job, const char *path, aff_error *error) {
-    return AFF_ON_FIRST_RANK(job, match_numerics(job, path, error), error);
+    return AFF_ON_FIRST_RANK(job->ranks, match_numerics(job, path, error), error);
 }

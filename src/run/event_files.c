@@ -12,8 +12,7 @@
 
 bool aff_is_event_table(const char *path, bool is_trips) {
     const char *suffix = strrchr(path, '.');
-    struct stat about;
-    if (!suffix || strcmp(suffix, ".csv") != 0 || stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+    if (!suffix || strcmp(suffix, ".csv") != 0 || !aff_is_plain_file(path))
         return false;
     char line[sizeof AFF_TRIPS_HEADER "\n"];
     FILE *file = fopen(path, "re");
@@ -40,8 +39,8 @@ aff_status aff_event_table_check_room(const char *path, bool is_trips, aff_error
 }
 
 bool aff_leads_to_table(const char *path, const char *table) {
-    struct stat a, b;
-    return stat(path, &a) == 0 && lstat(table, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    struct stat about;
+    return lstat(table, &about) == 0 && !S_ISLNK(about.st_mode) && aff_is_same_file(path, table);
 }
 
 /* Takes the path, which is NULL if memory was short. */

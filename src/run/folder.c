@@ -90,10 +90,8 @@ void aff_folder_free(aff_folder *folder) {
     *folder = (aff_folder){0};
 }
 
-aff_status aff_folder_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick, char **path,
-                               aff_error *error) {
-    return aff_path_format(path, error, "%s/" NUMBERED_NAME, directory_of(folder, kind), kind_prefixes[kind],
-                           tick);
+aff_file_path aff_folder_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick) {
+    return aff_path_of("%s/" NUMBERED_NAME, directory_of(folder, kind), kind_prefixes[kind], tick);
 }
 
 /* Only a name that we would write ourselves counts, so a user's snapshot_000100_best.h5 is left alone. */
@@ -139,18 +137,14 @@ aff_status aff_folder_holds_results(const aff_folder *folder, bool *holds, aff_e
     return status;
 }
 
-bool aff_folder_holds_sweep(const char *directory) {
-    aff_folder sweep;
-    const bool holds =
-        aff_folder_init_sweep(&sweep, directory, 0, NULL) == AFF_OK &&
-        (access(sweep.paths[AFF_FILE_SUMMARY], F_OK) == 0 || access(sweep.paths[AFF_FILE_LOCK], F_OK) == 0);
-    aff_folder_free(&sweep);
-    return holds;
+bool aff_folder_is_begun(const aff_folder *folder) {
+    return access(folder->paths[AFF_FILE_SUMMARY], F_OK) == 0 ||
+           access(folder->paths[AFF_FILE_LOCK], F_OK) == 0;
 }
 
-static bool is_same_file(const char *one, const char *other) {
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+bool aff_folder_holds_sweep(const char *directory) {
+    AFF_SCOPED(aff_folder_free) aff_folder sweep = {0};
+    return aff_folder_init_sweep(&sweep, directory, 0, NULL) == AFF_OK && aff_folder_is_begun(&sweep);
 }
 
 aff_file aff_folder_find(const aff_folder *folder, const char *path) {
@@ -162,10 +156,10 @@ aff_file aff_folder_find(const aff_folder *folder, const char *path) {
     aff_file found = AFF_FILES;
     uint64_t tick;
     for (aff_file file = 0; file < AFF_FILE_SNAPSHOTS; file++)
-        if (strcmp(name, file_names[file]) == 0 && is_same_file(parent, folder->directory))
+        if (strcmp(name, file_names[file]) == 0 && aff_is_same_file(parent, folder->directory))
             found = file;
     for (aff_file_kind kind = AFF_SNAPSHOTS; kind <= AFF_CHECKPOINTS; kind++)
-        if (is_numbered(name, kind, &tick) && is_same_file(parent, directory_of(folder, kind)))
+        if (is_numbered(name, kind, &tick) && aff_is_same_file(parent, directory_of(folder, kind)))
             found = (aff_file)(AFF_FILE_SNAPSHOTS + kind);
     free(parent);
     return found;
@@ -204,7 +198,7 @@ aff_status aff_folder_lock(aff_folder *folder, aff_error *error) {
 
 static aff_status create_lock(aff_folder *folder, aff_error *error) {
     if (aff_directory_make(folder->directory, error) != AFF_OK)
-        return error->status = AFF_BAD_INPUT;
+        return aff_fail(error, AFF_BAD_INPUT, "%s", aff_error_message(error));
     /* There was no lock when we looked at the folder, so one now means that another job came since. */
     folder->lock = open(folder->paths[AFF_FILE_LOCK], O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (folder->lock >= 0)
@@ -288,24 +282,14 @@ void aff_folder_sync(aff_folder *folder) {
     folder->is_unsynced = false;
 }
 
-aff_status aff_folder_remove_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick,
-                                      aff_error *error) {
-    char *path = NULL;
-    AFF_TRY(aff_folder_numbered(folder, kind, tick, &path, error));
-    aff_status status = aff_file_remove(path, error);
-    free(path);
-    return status;
-}
-
 aff_status aff_folder_cut(const aff_folder *folder, aff_file_kind kind, uint64_t tick, aff_error *error) {
-    aff_buffer list = {0};
-    aff_status status = aff_folder_list(folder, kind, &list, error);
+    AFF_SCOPED(aff_buffer_free) aff_buffer list = {0};
+    AFF_TRY(aff_folder_list(folder, kind, &list, error));
     const uint64_t *ticks = (const uint64_t *)list.bytes;
     const size_t count = list.size / sizeof *ticks;
-    for (size_t i = count; i-- > 0 && status == AFF_OK && ticks[i] >= tick;)
-        status = aff_folder_remove_numbered(folder, kind, ticks[i], error);
+    for (size_t i = count; i-- > 0 && ticks[i] >= tick;)
+        AFF_TRY(aff_file_remove(aff_folder_numbered(folder, kind, ticks[i]).text, error));
     if (count > 0 && ticks[count - 1] >= tick)
         aff_path_sync(directory_of(folder, kind));
-    aff_buffer_free(&list);
-    return status;
+    return AFF_OK;
 }

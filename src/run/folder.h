@@ -11,6 +11,7 @@
 
 #include "core/buffer.h"
 #include "core/error.h"
+#include "core/files.h"
 
 #include <stdint.h>
 
@@ -63,14 +64,15 @@ aff_status aff_folder_init_sweep(aff_folder *folder, const char *directory, uint
 /** Gives up the lock and the work folders too. Takes a folder of {0}. */
 void aff_folder_free(aff_folder *folder);
 
-/** The caller frees `*path`. */
-aff_status aff_folder_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick, char **path,
-                               aff_error *error);
+aff_file_path aff_folder_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick);
 
 /** Fills an empty buffer with the ticks of that kind's files, as uint64_t in rising order. */
 aff_status aff_folder_list(const aff_folder *folder, aff_file_kind kind, aff_buffer *ticks, aff_error *error);
 
 aff_status aff_folder_holds_results(const aff_folder *folder, bool *holds, aff_error *error);
+
+/** Whether a run, or for its folder a sweep, has begun there. */
+bool aff_folder_is_begun(const aff_folder *folder);
 
 /** Whether a sweep has begun in `directory`. */
 bool aff_folder_holds_sweep(const char *directory);
@@ -105,8 +107,5 @@ void aff_folder_sync(aff_folder *folder);
 
 /** Removes those files from `tick` on, newest first. */
 aff_status aff_folder_cut(const aff_folder *folder, aff_file_kind kind, uint64_t tick, aff_error *error);
-
-aff_status aff_folder_remove_numbered(const aff_folder *folder, aff_file_kind kind, uint64_t tick,
-                                      aff_error *error);
 
 #endif

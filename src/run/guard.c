@@ -9,20 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool holds_run(const aff_folder *folder) {
-    return access(folder->paths[AFF_FILE_SUMMARY], F_OK) == 0 ||
-           access(folder->paths[AFF_FILE_LOCK], F_OK) == 0;
-}
-
-static const char *name_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* A run that logs no trips leaves that name to its user, so there the content decides. */
 static bool has_run_name(const aff_folder *folder, const char *path) {
     for (aff_file file = 0; file < AFF_FILE_LOGS; file++)
-        if (strcmp(name_of(path), name_of(folder->paths[file])) == 0)
+        if (strcmp(aff_file_name(path), aff_file_name(folder->paths[file])) == 0)
             return file != AFF_FILE_TRIPS || aff_is_event_table(path, true);
     return false;
 }
@@ -38,15 +28,16 @@ static aff_status guard_place(const char *path, const char *place, aff_error *er
     if (!copy)
         return aff_out_of_memory(error, "a path");
     char *parent = dirname(copy);
-    const bool is_log = strcmp(name_of(parent), "logs") == 0 && aff_is_event_table(place, false);
+    const bool is_log = strcmp(aff_file_name(parent), "logs") == 0 && aff_is_event_table(place, false);
     aff_folder folder;
     aff_status status = aff_folder_init(&folder, is_log ? dirname(parent) : parent, 0, error);
-    if (status == AFF_OK && holds_run(&folder) && (is_log || has_run_name(&folder, place)))
+    if (status == AFF_OK && aff_folder_is_begun(&folder) && (is_log || has_run_name(&folder, place)))
         status = access(path, F_OK) == 0
                      ? refuse(path, "a result of a run", error)
                      : aff_fail(error, AFF_BAD_INPUT,
                                 "%s: a run keeps that name for a file of its own, so name another", path);
-    if (status == AFF_OK && strcmp(name_of(place), AFF_SWEEP_SUMMARY) == 0 && aff_folder_holds_sweep(parent))
+    if (status == AFF_OK && strcmp(aff_file_name(place), AFF_SWEEP_SUMMARY) == 0 &&
+        aff_folder_holds_sweep(parent))
         status = refuse(path, "the summary of a sweep", error);
     aff_folder_free(&folder);
     free(copy);
@@ -55,12 +46,10 @@ static aff_status guard_place(const char *path, const char *place, aff_error *er
 
 aff_status aff_guard_output(const char *path, const char *const *inputs, size_t count, aff_error *error) {
     AFF_TRY(guard_place(path, path, error));
-    struct stat output, input;
-    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+    if (!aff_is_plain_file(path))
         return AFF_OK;
     for (size_t i = 0; i < count; i++)
-        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+        if (aff_is_same_file(inputs[i], path))
             return refuse(path, "the input", error);
     /* Snapshots, checkpoints and tracks may have been moved anywhere. */
     if (aff_is_hdf5_file(path))

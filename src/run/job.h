@@ -66,10 +66,6 @@ static inline const char *aff_job_way_to_replace(const aff_job *job) {
     return job->request->host ? "remove the run's folder to" : "give --force to";
 }
 
-/** Collective. Rank 0 makes the call, and every rank gets its status. */
-#define AFF_ON_FIRST_RANK(job, call, error)                                                                  \
-    aff_ranks_agree((job)->ranks, (job)->ranks->rank == 0 ? (call) : AFF_OK, (error))
-
 /**
  * Collective. Builds job->sim from the input or the newest sound checkpoint, and changes no file. Leaves it
  * NULL when there is a finished run to resume.

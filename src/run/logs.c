@@ -16,11 +16,11 @@ char *aff_log_path(const aff_folder *folder, const char *name) {
 char *aff_log_header(const aff_settings *settings, const aff_formula_log *log) {
     aff_buffer header = {0};
     const char *start = settings->units.has_dt ? "tick,time,id" : "tick,id";
-    bool has_room = aff_buffer_append(&header, start, strlen(start));
+    bool has_room = aff_buffer_append_text(&header, start);
     for (size_t k = 1; k < log->program->output_count; k++) {
         const char *name = log->program->outputs[k].name;
         k += log->program->outputs[k].quantity == AFF_QUANTITY_ID ? AFF_ID_PARTS - 1 : 0;
-        has_room &= aff_buffer_append(&header, ",", 1) && aff_buffer_append(&header, name, strlen(name));
+        has_room &= aff_buffer_append(&header, ",", 1) && aff_buffer_append_text(&header, name);
     }
     if (!has_room || !aff_buffer_append(&header, "\n", sizeof "\n"))
         aff_buffer_free(&header);

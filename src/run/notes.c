@@ -41,7 +41,7 @@ aff_status aff_notes_begin(aff_notes *notes, aff_error *error) {
 aff_status aff_notes_share(aff_notes *notes, aff_ranks *ranks, aff_error *error) {
     aff_buffer *held = &notes->held;
     notes->is_holding = false;
-    AFF_TRY(aff_exchange_gather(ranks, held, error));
+    AFF_TRY(aff_exchange_gather(ranks, held, AFF_OK, error));
     json_object_clear(notes->seen);
     size_t kept = 0;
     for (size_t at = 0, size; at < held->size; at += size) {

@@ -100,16 +100,16 @@ static bool is_crowded(const double load[MOST_CPUS]) {
            (most_load_on_a_core(load, &cores) > 1 + SLACK && threads < cores + SLACK);
 }
 
-static int most_on_any_rank(const aff_ranks *ranks, int value) {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, ranks->comm);
-    return value;
+static MPI_Comm open_node(const aff_ranks *ranks, int *rank_on_node) {
+    MPI_Comm node;
+    MPI_Comm_split_type(ranks->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, rank_on_node);
+    return node;
 }
 
 int aff_placement_count_nodes(const aff_ranks *ranks) {
-    MPI_Comm node;
     int rank_on_node;
-    MPI_Comm_split_type(ranks->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_rank(node, &rank_on_node);
+    MPI_Comm node = open_node(ranks, &rank_on_node);
     MPI_Comm_free(&node);
     uint64_t nodes = rank_on_node == 0;
     aff_ranks_sum(ranks, &nodes, 1);
@@ -117,10 +117,8 @@ int aff_placement_count_nodes(const aff_ranks *ranks) {
 }
 
 aff_placement aff_placement_settle(const aff_ranks *ranks) {
-    MPI_Comm node;
     int rank_on_node;
-    MPI_Comm_split_type(ranks->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_rank(node, &rank_on_node);
+    MPI_Comm node = open_node(ranks, &rank_on_node);
     cpu_mask mask = rank_mask();
     int share = fair_threads(node, &mask);
     const char *asked = getenv("OMP_NUM_THREADS");
@@ -133,12 +131,12 @@ aff_placement aff_placement_settle(const aff_ranks *ranks) {
     int threads = omp_get_max_threads(), cpus = count_cpus(&mask);
     int node_cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
     aff_placement placement = {.nodes = aff_placement_count_nodes(ranks)};
-    placement.least_threads = -most_on_any_rank(ranks, -threads);
-    placement.most_threads = most_on_any_rank(ranks, threads);
-    placement.least_cpus = -most_on_any_rank(ranks, -cpus);
-    placement.most_cpus = most_on_any_rank(ranks, cpus);
-    placement.is_bound = most_on_any_rank(ranks, cpus < node_cpus);
-    placement.is_crowded = most_on_any_rank(ranks, rank_on_node == 0 && is_crowded(load));
+    placement.least_threads = aff_ranks_min(ranks, threads);
+    placement.most_threads = aff_ranks_max(ranks, threads);
+    placement.least_cpus = aff_ranks_min(ranks, cpus);
+    placement.most_cpus = aff_ranks_max(ranks, cpus);
+    placement.is_bound = aff_ranks_max(ranks, cpus < node_cpus);
+    placement.is_crowded = aff_ranks_max(ranks, rank_on_node == 0 && is_crowded(load));
     return placement;
 }
 

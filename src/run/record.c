@@ -7,6 +7,7 @@
 #include "run/sizes.h"
 #include "run/summary.h"
 #include "sim/observe.h"
+#include "sim/phases.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ static aff_status write_rows(aff_job *job, aff_error *error) {
     aff_statistics statistics;
     aff_status status = aff_sim_statistics(job->sim, &statistics, error);
     if (status == AFF_OK)
-        status = AFF_ON_FIRST_RANK(job, append_rows(job, &statistics, error), error);
+        status = AFF_ON_FIRST_RANK(job->ranks, append_rows(job, &statistics, error), error);
     aff_buffer_free(&statistics.observed);
     return status;
 }
@@ -62,29 +63,25 @@ static bool keeps_existing(const aff_job *job, aff_file_kind kind) {
 
 static aff_status write_file(aff_job *job, aff_file_kind kind, aff_error *error) {
     aff_folder_sync(&job->folder);
-    char *path = NULL;
-    aff_status status = aff_folder_numbered(&job->folder, kind, job->sim->counters.tick, &path, error);
-    status = aff_ranks_agree(job->ranks, status, error);
+    const aff_file_path path = aff_folder_numbered(&job->folder, kind, job->sim->counters.tick);
     const bool is_first_rank = job->ranks->rank == 0;
-    if (status == AFF_OK &&
-        !aff_ranks_max(job->ranks, is_first_rank && keeps_existing(job, kind) && access(path, F_OK) == 0)) {
-        double started = omp_get_wtime();
-        status = aff_sim_write(job->sim, path, job->folder.paths[AFF_FILE_PARTIAL_SNAPSHOT + kind],
-                               kind == AFF_CHECKPOINTS, error);
-        if (status == AFF_OK)
-            aff_walltime_note_write(&job->walltime,
-                                    (aff_write_time){file_bytes(job, kind), omp_get_wtime() - started});
-        if (status == AFF_OK && kind == AFF_SNAPSHOTS && is_first_rank)
-            aff_sidecar_note(&job->sidecar, path);
-    }
-    free(path);
-    return status;
+    if (aff_ranks_max(job->ranks, is_first_rank && keeps_existing(job, kind) && access(path.text, F_OK) == 0))
+        return AFF_OK;
+    const double started = omp_get_wtime();
+    AFF_TRY(aff_sim_write(job->sim, path.text, job->folder.paths[AFF_FILE_PARTIAL_SNAPSHOT + kind],
+                          kind == AFF_CHECKPOINTS, error));
+    aff_walltime_note_write(&job->walltime,
+                            (aff_write_time){file_bytes(job, kind), omp_get_wtime() - started});
+    if (kind == AFF_SNAPSHOTS && is_first_rank)
+        aff_sidecar_note(&job->sidecar, path.text);
+    return AFF_OK;
 }
 
 static aff_status update_sidecar_if(aff_job *job, bool is_wanted, aff_error *error) {
     const char *temporary = job->folder.paths[AFF_FILE_PARTIAL_SIDECAR];
     return AFF_ON_FIRST_RANK(
-        job, is_wanted ? aff_sidecar_update(&job->sidecar, job->folder.directory, temporary, error) : AFF_OK,
+        job->ranks,
+        is_wanted ? aff_sidecar_update(&job->sidecar, job->folder.directory, temporary, error) : AFF_OK,
         error);
 }
 
@@ -106,29 +103,28 @@ static aff_status remove_old_checkpoints(const aff_job *job, aff_error *error) {
     const uint64_t last_tick = aff_job_last_tick(job);
     const bool is_in_sweep = job->request->host, ends = is_in_sweep && job->checkpoint == last_tick;
     const size_t newest_kept = ends ? 1 : CHECKPOINTS_KEPT, due_kept = ends ? CHECKPOINTS_KEPT : is_in_sweep;
-    aff_buffer list = {0};
-    aff_status status = aff_folder_list(&job->folder, AFF_CHECKPOINTS, &list, error);
+    AFF_SCOPED(aff_buffer_free) aff_buffer list = {0};
+    AFF_TRY(aff_folder_list(&job->folder, AFF_CHECKPOINTS, &list, error));
     const uint64_t *ticks = (const uint64_t *)list.bytes;
     const size_t count = list.size / sizeof *ticks;
-    for (size_t newer = 0, due = 0; newer < count && status == AFF_OK; newer++) {
+    for (size_t newer = 0, due = 0; newer < count; newer++) {
         const uint64_t tick = ticks[count - 1 - newer];
         const bool is_due = aff_checkpoint_is_due(job->settings.output.checkpoints, tick, last_tick);
         due += is_due;
         if (newer >= newest_kept && !(is_due && due <= due_kept))
-            status = aff_folder_remove_numbered(&job->folder, AFF_CHECKPOINTS, tick, error);
+            AFF_TRY(aff_file_remove(aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, tick).text, error));
     }
-    aff_buffer_free(&list);
-    return status;
+    return AFF_OK;
 }
 
 /* A file of its own even if this tick's snapshot is the same, so that damage to one spares the other. */
 aff_status aff_job_checkpoint(aff_job *job, bool is_closing, aff_error *error) {
-    AFF_TRY(AFF_ON_FIRST_RANK(job, aff_tables_sync(&job->tables, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(job->ranks, aff_tables_sync(&job->tables, error), error));
     AFF_TRY(aff_trace_before_checkpoint(job->trace, error));
     AFF_TRY(write_file(job, AFF_CHECKPOINTS, error));
     job->checkpoint = job->sim->counters.tick;
     job->saved_at = omp_get_wtime();
-    AFF_TRY(AFF_ON_FIRST_RANK(job, remove_old_checkpoints(job, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(job->ranks, remove_old_checkpoints(job, error), error));
     return is_closing ? AFF_OK : aff_summary_write(job, AFF_JOB_RUNNING, NULL, error);
 }
 
@@ -142,38 +138,33 @@ static bool are_rows_due(const aff_job *job, uint64_t tick) {
             aff_schedule_has_interval(job->history.stats, tick));
 }
 
-static void add_time(aff_job *job, aff_phase phase, double *since) {
-    double now = omp_get_wtime();
-    job->sim->seconds[phase] += now - *since;
-    *since = now;
-}
-
 aff_status aff_job_record(aff_job *job, aff_pause pause, aff_error *error) {
     const aff_output *output = &job->settings.output;
     uint64_t tick = job->sim->counters.tick, last_tick = aff_job_last_tick(job);
     double since = omp_get_wtime();
     if (output->trips && tick > job->first_tick) {
         AFF_TRY(AFF_ON_FIRST_RANK(
-            job, aff_tables_append_trips(&job->tables, &job->settings, job->sim->graph, tick, error), error));
-        add_time(job, AFF_PHASE_OUTPUT, &since);
+            job->ranks, aff_tables_append_trips(&job->tables, &job->settings, job->sim->graph, tick, error),
+            error));
+        aff_lap(&since, &job->sim->seconds[AFF_PHASE_OUTPUT]);
     }
     if (job->sim->logs) {
         AFF_TRY(write_logs(job, error));
-        add_time(job, AFF_PHASE_OUTPUT, &since);
+        aff_lap(&since, &job->sim->seconds[AFF_PHASE_OUTPUT]);
     }
     if (are_rows_due(job, tick)) {
         AFF_TRY(write_rows(job, error));
-        add_time(job, AFF_PHASE_STATS, &since);
+        aff_lap(&since, &job->sim->seconds[AFF_PHASE_STATS]);
     }
     if (aff_schedule_is_due(output->snapshots, tick, last_tick)) {
         AFF_TRY(write_snapshot(job, error));
-        add_time(job, AFF_PHASE_OUTPUT, &since);
+        aff_lap(&since, &job->sim->seconds[AFF_PHASE_OUTPUT]);
     }
     if (pause == AFF_PAUSE_TO_SAVE)
         AFF_TRY(aff_job_list_snapshots(job, error));
     if (pause != AFF_NO_PAUSE || aff_checkpoint_is_due(output->checkpoints, tick, last_tick)) {
         AFF_TRY(aff_job_checkpoint(job, pause == AFF_PAUSE_TO_STOP || tick == last_tick, error));
-        add_time(job, AFF_PHASE_OUTPUT, &since);
+        aff_lap(&since, &job->sim->seconds[AFF_PHASE_OUTPUT]);
     }
     return AFF_OK;
 }

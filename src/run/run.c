@@ -90,13 +90,12 @@ static void warn_of_growth(const aff_job *job) {
         aff_crowd_everywhere(&job->settings.space, grows ? at_end : sim->counters.afflates);
     if (!grows && aff_crowd_of_shapes(&job->settings, 0).regions == crowd.regions)
         return;
-    aff_error shortage = {0};
+    AFF_SCOPED(aff_error_clear) aff_error shortage = {0};
     if (aff_memory_check(job->ranks, &job->settings, &sim->model, crowd, sim->crew, &shortage) != AFF_OK &&
         job->ranks->rank == 0)
         fprintf(stderr, "afflate: warning: %s %s\n",
                 grows ? "by run.ticks, the emitters'" : "if they spread through the space,",
                 aff_error_message(&shortage));
-    aff_error_clear(&shortage);
 }
 
 static void announce_start(const aff_job *job) {
@@ -127,7 +126,7 @@ static void announce_end(const aff_job *job, int signal_number) {
 static aff_status finish(aff_job *job, aff_error *error) {
     AFF_TRY(aff_job_list_snapshots(job, error));
     AFF_TRY(aff_trace_finish(job->trace, error));
-    AFF_TRY(AFF_ON_FIRST_RANK(job, aff_tables_sync(&job->tables, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(job->ranks, aff_tables_sync(&job->tables, error), error));
     AFF_TRY(aff_summary_write(job, is_at_last_tick(job) ? AFF_JOB_DONE : AFF_JOB_STOPPED, NULL, error));
     int signal_number = (int)aff_ranks_max(job->ranks, (uint64_t)aff_signals_caught());
     if (reports(job))
@@ -188,11 +187,9 @@ static aff_status load_and_run(aff_job *job, aff_run_outcome *outcome, aff_error
 /* Collective. If the folder is gone, that is the cause of whatever failed, and there is nowhere to
  * record it. */
 static aff_status record_failure(aff_job *job, aff_status status, aff_error *error) {
-    AFF_TRY(AFF_ON_FIRST_RANK(job, aff_folder_check_ours(&job->folder, error), error));
-    aff_error ignored = {0};
-    aff_summary_write(job, AFF_JOB_FAILED, aff_error_message(error), &ignored);
-    aff_job_list_snapshots(job, &ignored);
-    aff_error_clear(&ignored);
+    AFF_TRY(AFF_ON_FIRST_RANK(job->ranks, aff_folder_check_ours(&job->folder, error), error));
+    aff_summary_write(job, AFF_JOB_FAILED, aff_error_message(error), NULL);
+    aff_job_list_snapshots(job, NULL);
     return status;
 }
 
@@ -237,32 +234,24 @@ aff_status aff_run_check(aff_ranks *ranks, const aff_run_request *request, uint6
 
 /* Free the folder afterwards. */
 static bool read_history(const char *directory, aff_folder *folder, aff_history *history) {
-    aff_buffer configuration = {0};
-    const bool is_read =
-        aff_folder_init(folder, directory, 0, NULL) == AFF_OK &&
-        aff_summary_read(folder->paths[AFF_FILE_SUMMARY], history, &configuration, NULL) == AFF_OK;
-    aff_buffer_free(&configuration);
-    return is_read;
+    AFF_SCOPED(aff_buffer_free) aff_buffer configuration = {0};
+    return aff_folder_init(folder, directory, 0, NULL) == AFF_OK &&
+           aff_summary_read(folder->paths[AFF_FILE_SUMMARY], history, &configuration, NULL) == AFF_OK;
 }
 
 bool aff_run_has_progress(const char *directory) {
-    aff_folder folder;
+    AFF_SCOPED(aff_folder_free) aff_folder folder = {0};
     aff_history history;
-    aff_buffer snapshots = {0};
-    const bool has_progress =
-        read_history(directory, &folder, &history) &&
-        (history.has_finished || history.checkpoint != AFF_NO_CHECKPOINT ||
-         (history.is_known && aff_folder_list(&folder, AFF_SNAPSHOTS, &snapshots, NULL) == AFF_OK &&
-          snapshots.size > 0));
-    aff_buffer_free(&snapshots);
-    aff_folder_free(&folder);
-    return has_progress;
+    AFF_SCOPED(aff_buffer_free) aff_buffer snapshots = {0};
+    return read_history(directory, &folder, &history) &&
+           (history.has_finished || history.checkpoint != AFF_NO_CHECKPOINT ||
+            (history.is_known && aff_folder_list(&folder, AFF_SNAPSHOTS, &snapshots, NULL) == AFF_OK &&
+             snapshots.size > 0));
 }
 
 bool aff_run_is_done(const char *directory, const uint64_t *ticks) {
-    aff_folder folder;
+    AFF_SCOPED(aff_folder_free) aff_folder folder = {0};
     aff_history history;
-    const bool is_read = read_history(directory, &folder, &history);
-    aff_folder_free(&folder);
-    return is_read && aff_history_reaches(&history, ticks ? *ticks : history.tick);
+    return read_history(directory, &folder, &history) &&
+           aff_history_reaches(&history, ticks ? *ticks : history.tick);
 }

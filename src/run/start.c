@@ -24,14 +24,9 @@ typedef struct survey {
     uint64_t last_snapshot;
 } survey;
 
-static aff_status find_last_snapshot(const aff_folder *folder, survey *found, aff_error *error) {
-    aff_buffer ticks = {0};
-    aff_status status = aff_folder_list(folder, AFF_SNAPSHOTS, &ticks, error);
-    found->has_snapshots = ticks.size > 0;
-    if (found->has_snapshots)
-        found->last_snapshot = ((const uint64_t *)ticks.bytes)[ticks.size / sizeof(uint64_t) - 1];
-    aff_buffer_free(&ticks);
-    return status;
+/* Of a list from aff_folder_list that is not empty. */
+static uint64_t newest_of(const aff_buffer *ticks) {
+    return ((const uint64_t *)ticks->bytes)[ticks->size / sizeof(uint64_t) - 1];
 }
 
 static aff_status refuse_own_input(const aff_job *job, const char *path, aff_error *error) {
@@ -67,7 +62,10 @@ static aff_status read_history(const aff_job *job, survey *found, aff_buffer *ch
     const aff_folder *folder = &job->folder;
     AFF_TRY(aff_folder_list(folder, AFF_CHECKPOINTS, checkpoints, error));
     AFF_TRY(aff_summary_read(folder->paths[AFF_FILE_SUMMARY], &found->history, configuration, error));
-    AFF_TRY(find_last_snapshot(folder, found, error));
+    AFF_SCOPED(aff_buffer_free) aff_buffer snapshots = {0};
+    AFF_TRY(aff_folder_list(folder, AFF_SNAPSHOTS, &snapshots, error));
+    found->has_snapshots = snapshots.size > 0;
+    found->last_snapshot = found->has_snapshots ? newest_of(&snapshots) : 0;
     if (checkpoints->size == 0 && !found->history.is_known && (found->has_snapshots || folder->lock < 0))
         return aff_fail(
             error, AFF_BAD_INPUT,
@@ -112,18 +110,14 @@ static aff_status check_ticks_reach(const aff_job *job, uint64_t tick, aff_error
 }
 
 static aff_status restore_tick(aff_job *job, uint64_t tick, bool *damaged, aff_error *error) {
-    char *path = NULL;
-    aff_status status = aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, tick, &path, error);
-    status = aff_ranks_agree(job->ranks, status, error);
-    if (status == AFF_OK && !job->history.is_known)
-        status = aff_earlier_match_checkpoint(job, path, error);
-    if (status == AFF_OK)
-        status = aff_sim_restore(job->ranks, &job->settings, path, &job->sim, damaged, error);
-    if (status == AFF_OK && job->sim->counters.tick != tick)
-        status = aff_fail(error, AFF_BAD_INPUT, "%s holds tick %" PRIu64 "; give the file its own name back",
-                          path, job->sim->counters.tick);
-    free(path);
-    return status;
+    const aff_file_path path = aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, tick);
+    if (!job->history.is_known)
+        AFF_TRY(aff_earlier_match_checkpoint(job, path.text, error));
+    AFF_TRY(aff_sim_restore(job->ranks, &job->settings, path.text, &job->sim, damaged, error));
+    if (job->sim->counters.tick == tick)
+        return AFF_OK;
+    return aff_fail(error, AFF_BAD_INPUT, "%s holds tick %" PRIu64 "; give the file its own name back",
+                    path.text, job->sim->counters.tick);
 }
 
 static aff_status restore_newest_sound(aff_job *job, const uint64_t *ticks, size_t count, aff_error *error) {
@@ -133,7 +127,8 @@ static aff_status restore_newest_sound(aff_job *job, const uint64_t *ticks, size
         if (status == AFF_OK) {
             job->is_resumed = true;
             job->first_tick = job->checkpoint = ticks[count];
-            return AFF_ON_FIRST_RANK(job, aff_tables_keep_before(&job->tables, ticks[count], error), error);
+            return AFF_ON_FIRST_RANK(job->ranks, aff_tables_keep_before(&job->tables, ticks[count], error),
+                                     error);
         }
         if (!damaged)
             return status;
@@ -143,27 +138,6 @@ static aff_status restore_newest_sound(aff_job *job, const uint64_t *ticks, size
     }
     return aff_fail(error, AFF_FAILED, "%s; no checkpoint is sound, so nothing was changed",
                     aff_error_message(error));
-}
-
-static aff_status match_numerics(aff_job *job, aff_file_kind kind, uint64_t tick, aff_error *error) {
-    char *path = NULL;
-    aff_status status = aff_folder_numbered(&job->folder, kind, tick, &path, error);
-    status = aff_ranks_agree(job->ranks, status, error);
-    if (status == AFF_OK)
-        status = aff_earlier_match_numerics(job, path, error);
-    free(path);
-    return status;
-}
-
-/* Loading a checkpoint checks that the input files are unchanged. This does so when none is loaded. */
-static aff_status check_same_files(aff_job *job, aff_file_kind kind, uint64_t tick, aff_error *error) {
-    char *path = NULL;
-    aff_status status = aff_folder_numbered(&job->folder, kind, tick, &path, error);
-    status = aff_ranks_agree(job->ranks, status, error);
-    if (status == AFF_OK)
-        status = aff_sim_check_files(job->ranks, &job->settings, path, error);
-    free(path);
-    return status;
 }
 
 static aff_status create(aff_job *job, bool replaces_results, aff_error *error) {
@@ -197,44 +171,35 @@ static void warn_of_missing_rows(const aff_job *job, uint64_t end, bool is_finis
     aff_table_warn_of_gaps(job->folder.paths[AFF_FILE_POPULATIONS], due, job->settings.population_count);
 }
 
-static void warn_of_missing_events(aff_job *job, uint64_t checkpoint) {
-    char *path = NULL;
-    if (job->ranks->rank != 0 ||
-        aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, checkpoint, &path, NULL) != AFF_OK)
-        return;
-    aff_tables_warn_of_lost_events(&job->tables, path);
-    free(path);
-}
-
 static aff_status choose_start(aff_job *job, const survey *found, const aff_buffer *checkpoints,
                                aff_error *error) {
     job->checkpoint = AFF_NO_CHECKPOINT;
-    const uint64_t *ticks = (const uint64_t *)checkpoints->bytes;
-    size_t count = checkpoints->size / sizeof *ticks;
-    if (job->request->only_compares && count)
-        return check_same_files(job, AFF_CHECKPOINTS, ticks[count - 1], error);
+    const size_t count = checkpoints->size / sizeof(uint64_t);
+    const uint64_t newest = count ? newest_of(checkpoints) : 0;
+    /* Loading a checkpoint checks that the input files are unchanged. When none is loaded, this file shows
+     * it. */
+    aff_file_path witness = count ? aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, newest)
+                                  : aff_folder_numbered(&job->folder, AFF_SNAPSHOTS, found->last_snapshot);
+    const bool is_done = aff_history_reaches(&job->history, job->settings.ticks);
+    if (!job->request->only_compares)
+        AFF_TRY(check_ticks_reach(
+            job, AFF_MAX(AFF_MAX(newest, found->last_snapshot), job->history.finished_tick), error));
+    if (count ? job->request->only_compares || is_done : found->has_snapshots)
+        AFF_TRY(aff_sim_check_files(job->ranks, &job->settings, witness.text, error));
     if (job->request->only_compares)
-        return found->has_snapshots ? check_same_files(job, AFF_SNAPSHOTS, found->last_snapshot, error)
-                                    : AFF_OK;
-    uint64_t reached = AFF_MAX(count ? ticks[count - 1] : 0, found->last_snapshot);
-    AFF_TRY(check_ticks_reach(job, AFF_MAX(reached, job->history.finished_tick), error));
-    if (count == 0 && found->has_snapshots)
-        AFF_TRY(check_same_files(job, AFF_SNAPSHOTS, found->last_snapshot, error));
-    if (aff_history_reaches(&job->history, job->settings.ticks)) {
-        warn_of_missing_rows(job, job->history.tick, true);
-        if (count)
-            warn_of_missing_events(job, ticks[count - 1]);
-        return count ? check_same_files(job, AFF_CHECKPOINTS, ticks[count - 1], error) : AFF_OK;
-    }
-    if (count == 0) {
+        return AFF_OK;
+    if (!is_done && count == 0) {
         AFF_TRY(create(job, found->holds_results, error));
-        return found->has_snapshots ? match_numerics(job, AFF_SNAPSHOTS, found->last_snapshot, error)
-                                    : AFF_OK;
+        return found->has_snapshots ? aff_earlier_match_numerics(job, witness.text, error) : AFF_OK;
     }
-    AFF_TRY(restore_newest_sound(job, ticks, count, error));
-    AFF_TRY(match_numerics(job, AFF_CHECKPOINTS, job->first_tick, error));
-    warn_of_missing_rows(job, job->first_tick, false);
-    warn_of_missing_events(job, job->first_tick);
+    if (!is_done) {
+        AFF_TRY(restore_newest_sound(job, (const uint64_t *)checkpoints->bytes, count, error));
+        witness = aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, job->first_tick);
+        AFF_TRY(aff_earlier_match_numerics(job, witness.text, error));
+    }
+    warn_of_missing_rows(job, is_done ? job->history.tick : job->first_tick, is_done);
+    if (count && job->ranks->rank == 0)
+        aff_tables_warn_of_lost_events(&job->tables, witness.text);
     return AFF_OK;
 }
 
@@ -251,13 +216,9 @@ aff_status aff_check_ranks_see(const aff_ranks *ranks, const aff_folder *folder,
     return aff_ranks_agree(ranks, AFF_BAD_INPUT, error);
 }
 
-static bool sees_newest_checkpoint(const aff_job *job, const aff_buffer *checkpoints) {
-    uint64_t tick = ((const uint64_t *)checkpoints->bytes)[checkpoints->size / sizeof tick - 1];
-    char *path = NULL;
-    bool is_missing = aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, tick, &path, NULL) == AFF_OK &&
-                      lstat(path, &(struct stat){0}) != 0 && errno == ENOENT;
-    free(path);
-    return !is_missing;
+static bool sees_checkpoint(const aff_job *job, uint64_t tick) {
+    return lstat(aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, tick).text, &(struct stat){0}) == 0 ||
+           errno != ENOENT;
 }
 
 /* A run that has left nothing to go on from starts afresh, under any settings. */
@@ -281,26 +242,21 @@ aff_status aff_job_prepare(aff_job *job, aff_error *error) {
         status = aff_tables_init(&job->tables, &job->folder, &job->settings, error);
     AFF_TRY(aff_ranks_agree(job->ranks, status, error));
     survey found = {.history.checkpoint = AFF_NO_CHECKPOINT};
-    aff_buffer checkpoints = {0}, configuration = {0};
-    status = AFF_ON_FIRST_RANK(job, look_in_folder(job, &found, &checkpoints, &configuration, error), error);
+    AFF_SCOPED(aff_buffer_free) aff_buffer checkpoints = {0}, configuration = {0};
+    AFF_TRY(AFF_ON_FIRST_RANK(job->ranks, look_in_folder(job, &found, &checkpoints, &configuration, error),
+                              error));
     MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, job->ranks->comm);
-    if (status == AFF_OK)
-        status = adopt_history(job, &found, &configuration, error);
-    aff_buffer_free(&configuration);
-    if (status == AFF_OK)
-        status = aff_ranks_broadcast(job->ranks, &checkpoints, error);
+    AFF_TRY(adopt_history(job, &found, &configuration, error));
+    AFF_TRY(aff_ranks_broadcast(job->ranks, &checkpoints, error));
     /* Tested again in aff_job_begin, but loading would fail first, with a misleading message. */
-    if (status == AFF_OK && checkpoints.size)
-        status =
-            aff_check_ranks_see(job->ranks, &job->folder, sees_newest_checkpoint(job, &checkpoints), error);
-    if (status == AFF_OK)
-        status = choose_start(job, &found, &checkpoints, error);
-    aff_buffer_free(&checkpoints);
-    if (status == AFF_OK && job->sim)
-        status = aff_trace_open(job->sim, &job->folder, job->is_resumed, &job->trace, error);
-    if (status == AFF_OK)
-        aff_error_clear(error);
-    return status;
+    if (checkpoints.size)
+        AFF_TRY(aff_check_ranks_see(job->ranks, &job->folder, sees_checkpoint(job, newest_of(&checkpoints)),
+                                    error));
+    AFF_TRY(choose_start(job, &found, &checkpoints, error));
+    if (job->sim)
+        AFF_TRY(aff_trace_open(job->sim, &job->folder, job->is_resumed, &job->trace, error));
+    aff_error_clear(error);
+    return AFF_OK;
 }
 
 /*
@@ -326,12 +282,12 @@ static aff_status clear_folder(aff_job *job, aff_error *error) {
 
 /* run.json is replaced or removed before any result is, so a kill never leaves a stale "done". */
 aff_status aff_job_begin(aff_job *job, aff_error *error) {
-    AFF_TRY(AFF_ON_FIRST_RANK(job, aff_folder_claim(&job->folder, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(job->ranks, aff_folder_claim(&job->folder, error), error));
     AFF_TRY(aff_check_ranks_see(job->ranks, &job->folder, aff_folder_is_ours(&job->folder), error));
     job->owns_folder = true;
     if (!job->is_resumed && !job->history.is_known)
-        AFF_TRY(AFF_ON_FIRST_RANK(job, clear_folder(job, error), error));
+        AFF_TRY(AFF_ON_FIRST_RANK(job->ranks, clear_folder(job, error), error));
     AFF_TRY(aff_summary_write(job, AFF_JOB_RUNNING, NULL, error));
-    AFF_TRY(AFF_ON_FIRST_RANK(job, cut_back(job, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(job->ranks, cut_back(job, error), error));
     return aff_trace_begin(job->trace, error);
 }

@@ -178,7 +178,8 @@ aff_status aff_summary_write(const aff_job *job, aff_job_status status, const ch
                              aff_error *error) {
     measurements measured = measure(job, status != AFF_JOB_FAILED);
     return AFF_ON_FIRST_RANK(
-        job, aff_summary_save(&job->folder, describe(job, &measured, status, failure), status, error), error);
+        job->ranks, aff_summary_save(&job->folder, describe(job, &measured, status, failure), status, error),
+        error);
 }
 
 void aff_summary_mark_failed(const aff_folder *folder, const char *failure) {
@@ -190,12 +191,9 @@ void aff_summary_mark_failed(const aff_folder *folder, const char *failure) {
 
 /* False if it cannot be read. The checkpoint's own copy of the settings is checked when it loads. */
 static bool read_schedule(const char *configuration, aff_schedule *stats) {
-    aff_settings earlier;
-    aff_error ignored = {0};
-    const bool is_read = aff_config_parse_stored("run.json", configuration, &earlier, &ignored) == AFF_OK;
+    AFF_SCOPED(aff_config_free) aff_settings earlier = {0};
+    const bool is_read = aff_config_parse_stored("run.json", configuration, &earlier, NULL) == AFF_OK;
     *stats = earlier.output.stats;
-    aff_error_clear(&ignored);
-    aff_config_free(&earlier);
     return is_read;
 }
 

@@ -105,19 +105,17 @@ static aff_status find_folder(sweep *self, aff_error *error) {
     AFF_TRY(aff_ranks_agree(self->ranks, status, error));
     self->tickets.folder = self->folder.paths[AFF_FILE_WORK];
     AFF_TRY(AFF_ON_FIRST_RANK(
-        self, aff_sweep_folder_check(&self->folder, self->request, &self->record, &self->earlier, error),
-        error));
+        self->ranks,
+        aff_sweep_folder_check(&self->folder, self->request, &self->record, &self->earlier, error), error));
     return aff_ranks_broadcast(self->ranks, &self->earlier, error);
 }
 
 /* The first of the combination's runs that a resumed job has to go on from, or NO_RUN. */
 static uint64_t find_begun(const sweep *self, const aff_sweep_runs *runs, uint64_t combination) {
     for (uint64_t index = combination; index < runs->count; index += runs->combinations) {
-        aff_sweep_run run = {0};
-        const bool has_begun = aff_sweep_run_make(&run, runs, &self->input, index, NULL) == AFF_OK &&
-                               aff_run_has_progress(run.directory);
-        aff_sweep_run_free(&run);
-        if (has_begun)
+        AFF_SCOPED(aff_sweep_run_free) aff_sweep_run run = {0};
+        if (aff_sweep_run_make(&run, runs, &self->input, index, NULL) == AFF_OK &&
+            aff_run_has_progress(run.directory))
             return index;
     }
     return NO_RUN;
@@ -126,10 +124,9 @@ static uint64_t find_begun(const sweep *self, const aff_sweep_runs *runs, uint64
 static void count_done_before(sweep *self, uint64_t begun, uint64_t ticks) {
     const aff_sweep_runs *runs = &self->request->runs;
     for (uint64_t index = begun; index < runs->count; index += runs->combinations) {
-        aff_sweep_run run = {0};
+        AFF_SCOPED(aff_sweep_run_free) aff_sweep_run run = {0};
         self->done_before += aff_sweep_run_make(&run, runs, &self->input, index, NULL) == AFF_OK &&
                              aff_run_is_done(run.directory, &ticks);
-        aff_sweep_run_free(&run);
     }
 }
 
@@ -145,7 +142,7 @@ static aff_status check_combination(sweep *self, const aff_sweep_runs *runs, uin
     const bool is_earlier = runs != &self->request->runs;
     if (is_earlier && begun == NO_RUN)
         return AFF_OK;
-    aff_sweep_run run = {0};
+    AFF_SCOPED(aff_sweep_run_free) aff_sweep_run run = {0};
     aff_status status = make_run(self, runs, begun == NO_RUN ? combination : begun, &run, error);
     if (begun == NO_RUN)
         run.input.directory = self->folder.paths[AFF_FILE_WORK];
@@ -154,7 +151,6 @@ static aff_status check_combination(sweep *self, const aff_sweep_runs *runs, uin
     uint64_t ticks = 0;
     if (status == AFF_OK && aff_run_check(&self->group, &request, &ticks, error) == AFF_BAD_INPUT)
         status = blame(&run, AFF_BAD_INPUT, error);
-    aff_sweep_run_free(&run);
     if (status == AFF_OK && looks && !is_earlier)
         count_done_before(self, begun, ticks);
     return status;
@@ -205,10 +201,10 @@ static void announce_start(const sweep *self, aff_path path) {
 static aff_status begin(sweep *self, aff_error *error) {
     aff_path path;
     AFF_TRY(aff_ranks_agree(self->ranks, aff_path_choose(&path, error), error));
-    AFF_TRY(AFF_ON_FIRST_RANK(self, aff_folder_claim(&self->folder, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(self->ranks, aff_folder_claim(&self->folder, error), error));
     AFF_TRY(aff_check_ranks_see(self->ranks, &self->folder, aff_folder_is_ours(&self->folder), error));
     AFF_TRY(AFF_ON_FIRST_RANK(
-        self,
+        self->ranks,
         aff_sweep_summary_write(&self->folder, self->request, &self->record, AFF_JOB_RUNNING, 0, NULL, error),
         error));
     if (self->ranks->rank == 0) {
@@ -249,7 +245,7 @@ static aff_status note_failure(sweep *self, const char *name, aff_error *error) 
 
 /* Collective, in the group. A run's own failure is only noted. */
 static aff_status take_run(sweep *self, uint64_t index, aff_run_outcome *outcome, aff_error *error) {
-    aff_sweep_run run = {0};
+    AFF_SCOPED(aff_sweep_run_free) aff_sweep_run run = {0};
     aff_status status = make_run(self, &self->request->runs, index, &run, error);
     if (status == AFF_OK) {
         const aff_run_request request = request_for(self, &run);
@@ -264,7 +260,6 @@ static aff_status take_run(sweep *self, uint64_t index, aff_run_outcome *outcome
             self->progress.started = omp_get_wtime();
         }
     }
-    aff_sweep_run_free(&run);
     return aff_ranks_agree(&self->group, status, error);
 }
 
@@ -279,8 +274,7 @@ static aff_status take_runs(sweep *self, aff_error *error) {
         AFF_TRY(take_run(self, index, &outcome, error));
         if (outcome.stopped || outcome.is_out_of_time)
             break;
-        AFF_TRY(aff_ranks_agree(
-            group, group->rank == 0 ? aff_tickets_take(&self->tickets, &ticket, error) : AFF_OK, error));
+        AFF_TRY(AFF_ON_FIRST_RANK(group, aff_tickets_take(&self->tickets, &ticket, error), error));
     }
     return AFF_OK;
 }
@@ -370,12 +364,12 @@ static aff_status check_and_run(sweep *self, bool *stopped, aff_error *error) {
     aff_status status = take_runs(self, error);
     wait_for_all(self);
     status = aff_ranks_agree(ranks, status, error);
-    AFF_TRY(aff_exchange_gather(ranks, &self->failures, error));
+    AFF_TRY(aff_exchange_gather(ranks, &self->failures, AFF_OK, error));
     aff_ranks_sum(ranks, &self->done, 1);
     aff_ranks_sum(ranks, &self->done_before, 1);
     aff_ranks_sum(ranks, &self->found_done, 1);
     const int signal_number = (int)aff_ranks_max(ranks, (uint64_t)aff_signals_caught());
-    AFF_TRY(AFF_ON_FIRST_RANK(self, report(self, status, signal_number, stopped, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(self->ranks, report(self, status, signal_number, stopped, error), error));
     *stopped = aff_ranks_max(ranks, *stopped);
     return AFF_OK;
 }

@@ -47,18 +47,16 @@ static int compare_as_names(const void *left, const void *right) {
 }
 
 static aff_status check_values_differ(const struct aff_varied *varied, aff_error *error) {
-    aff_buffer copy = {0};
+    AFF_SCOPED(aff_buffer_free) aff_buffer copy = {0};
     if (!aff_buffer_append(&copy, varied->values.bytes, varied->values.size))
         return aff_out_of_memory(error, "the arguments");
     char **sorted = (char **)copy.bytes;
     qsort((void *)sorted, varied->count, sizeof *sorted, compare_as_names);
-    aff_status status = AFF_OK;
-    for (size_t i = 1; i < varied->count && status == AFF_OK; i++)
+    for (size_t i = 1; i < varied->count; i++)
         if (compare_as_names((void *)&sorted[i - 1], (void *)&sorted[i]) == 0)
-            status = aff_fail(error, AFF_BAD_INPUT, "--vary %s has the value '%s' twice", varied->key,
-                              aff_excerpt_of(sorted[i]).text);
-    aff_buffer_free(&copy);
-    return status;
+            return aff_fail(error, AFF_BAD_INPUT, "--vary %s has the value '%s' twice", varied->key,
+                            aff_excerpt_of(sorted[i]).text);
+    return AFF_OK;
 }
 
 static aff_status add_key(aff_sweep_runs *runs, const char *text, struct aff_varied **varied,
@@ -156,7 +154,7 @@ static bool add_to_name(aff_buffer *name, const char *setting) {
         char spelt[sizeof "%FF"] = {as_in_name(*at)};
         if (letter < ' ' || strchr("!\"#$%&'()*,/:;<>?@[\\]^`{|}~\x7F", letter))
             snprintf(spelt, sizeof spelt, "%%%02X", letter);
-        has_room &= aff_buffer_append(name, spelt, strlen(spelt));
+        has_room &= aff_buffer_append_text(name, spelt);
     }
     return has_room;
 }

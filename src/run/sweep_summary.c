@@ -1,6 +1,7 @@
 #include "run/sweep_summary.h"
 
 #include "core/files.h"
+#include "core/text.h"
 #include "run/run.h"
 
 #include <dirent.h>
@@ -21,28 +22,23 @@ static json_t *varied_keys(const aff_sweep_runs *runs) {
 /* The keys name the folders, so other keys would start a second sweep among the runs of the first. */
 static aff_status check_same_keys(const aff_folder *folder, const json_t *summary, const aff_sweep_runs *runs,
                                   aff_error *error) {
-    json_t *now = varied_keys(runs);
+    json_auto_t *now = varied_keys(runs);
     const json_t *before = json_object_get(summary, "varied");
+    AFF_SCOPED(aff_free_text)
     char *listed = before && !json_equal(before, now) ? json_dumps(before, 0) : NULL;
-    const aff_status status =
-        listed ? aff_fail(
-                     error, AFF_BAD_INPUT,
-                     "cannot resume: the sweep in %s varies %s; vary the same keys, or choose another --out",
-                     folder->directory, listed)
-               : AFF_OK;
-    free(listed);
-    json_decref(now);
-    return status;
+    if (!listed)
+        return AFF_OK;
+    return aff_fail(error, AFF_BAD_INPUT,
+                    "cannot resume: the sweep in %s varies %s; vary the same keys, or choose another --out",
+                    folder->directory, listed);
 }
 
 static aff_status check_holds_no_run(const char *directory, aff_error *error) {
-    aff_folder as_run;
-    aff_status status = aff_folder_init(&as_run, directory, 0, error);
-    if (status == AFF_OK &&
-        (access(as_run.paths[AFF_FILE_SUMMARY], F_OK) == 0 || access(as_run.paths[AFF_FILE_LOCK], F_OK) == 0))
-        status = aff_fail(error, AFF_BAD_INPUT, "%s holds a single run; choose another --out", directory);
-    aff_folder_free(&as_run);
-    return status;
+    AFF_SCOPED(aff_folder_free) aff_folder as_run = {0};
+    AFF_TRY(aff_folder_init(&as_run, directory, 0, error));
+    if (aff_folder_is_begun(&as_run))
+        return aff_fail(error, AFF_BAD_INPUT, "%s holds a single run; choose another --out", directory);
+    return AFF_OK;
 }
 
 static uint64_t seeds_of(const json_t *object) {
@@ -53,21 +49,19 @@ static uint64_t seeds_of(const json_t *object) {
 static aff_status add_combinations(aff_sweep_record *record, const aff_sweep_runs *runs, json_t *earlier,
                                    aff_error *error) {
     const uint64_t seeds = runs->varied[runs->varied_count - 1].values.size ? 0 : aff_sweep_runs_seeds(runs);
-    aff_status status = AFF_OK;
-    for (uint64_t index = 0; index < runs->combinations && status == AFF_OK; index++) {
-        aff_sweep_run run = {0};
-        status = aff_sweep_run_make(&run, runs, &(aff_input){0}, index, error);
-        if (status == AFF_OK && seeds_of(json_object_get(earlier, run.name)) <= seeds) {
-            json_object_del(earlier, run.name);
-            json_t *settings = json_array();
-            for (int i = 0; i < runs->varied_count - (seeds > 0); i++)
-                json_array_append_new(settings, json_string(run.settings[i]));
-            json_object_set_new(record->combinations, run.name,
-                                json_pack("{so sI}", "settings", settings, "seeds", (json_int_t)seeds));
-        }
-        aff_sweep_run_free(&run);
+    for (uint64_t index = 0; index < runs->combinations; index++) {
+        AFF_SCOPED(aff_sweep_run_free) aff_sweep_run run = {0};
+        AFF_TRY(aff_sweep_run_make(&run, runs, &(aff_input){0}, index, error));
+        if (seeds_of(json_object_get(earlier, run.name)) > seeds)
+            continue;
+        json_object_del(earlier, run.name);
+        json_t *settings = json_array();
+        for (int i = 0; i < runs->varied_count - (seeds > 0); i++)
+            json_array_append_new(settings, json_string(run.settings[i]));
+        json_object_set_new(record->combinations, run.name,
+                            json_pack("{so sI}", "settings", settings, "seeds", (json_int_t)seeds));
     }
-    return status;
+    return AFF_OK;
 }
 
 static aff_status merge_combinations(aff_sweep_record *record, const aff_sweep_runs *runs, json_t *before,
@@ -79,7 +73,7 @@ static aff_status merge_combinations(aff_sweep_record *record, const aff_sweep_r
     for (void *at = json_object_iter(before); at; at = json_object_iter_next(before, at))
         json_array_append(left, json_object_iter_value(at));
     char *text = json_dumps(left, JSON_COMPACT);
-    const bool has_room = text && aff_buffer_append(earlier, text, strlen(text));
+    const bool has_room = text && aff_buffer_append_text(earlier, text);
     free(text);
     json_decref(left);
     return has_room ? AFF_OK : aff_out_of_memory(error, "the list of combinations");
@@ -104,22 +98,18 @@ static void count_other_runs(aff_sweep_record *record, const char *path, const a
             json_object_set_new(names, entry->d_name, json_null());
     closedir(directory);
     for (uint64_t index = 0; index < runs->count && json_object_size(names) > 0; index++) {
-        aff_sweep_run run = {0};
+        AFF_SCOPED(aff_sweep_run_free) aff_sweep_run run = {0};
         if (aff_sweep_run_make(&run, runs, &(aff_input){0}, index, NULL) == AFF_OK)
             json_object_del(names, run.name);
-        aff_sweep_run_free(&run);
     }
     for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
-        char *inner = NULL;
-        aff_folder run = {0};
-        if (aff_path_join(&inner, path, json_object_iter_key(at), NULL) == AFF_OK &&
-            aff_folder_init(&run, inner, 0, NULL) == AFF_OK &&
+        const aff_file_path inner = aff_path_of("%s/%s", path, json_object_iter_key(at));
+        AFF_SCOPED(aff_folder_free) aff_folder run = {0};
+        if (aff_folder_init(&run, inner.text, 0, NULL) == AFF_OK &&
             access(run.paths[AFF_FILE_SUMMARY], F_OK) == 0) {
             record->other_runs++;
-            record->others_done += aff_run_is_done(inner, NULL);
+            record->others_done += aff_run_is_done(inner.text, NULL);
         }
-        aff_folder_free(&run);
-        free(inner);
     }
     json_decref(names);
 }
@@ -134,13 +124,10 @@ aff_status aff_sweep_folder_check(aff_folder *folder, const aff_sweep_request *r
                         "%s already holds a sweep; give --resume to continue it, or another --out",
                         folder->directory);
     count_other_runs(record, folder->directory, runs);
-    json_t *summary = json_load_file(folder->paths[AFF_FILE_SUMMARY], 0, NULL);
+    json_auto_t *summary = json_load_file(folder->paths[AFF_FILE_SUMMARY], 0, NULL);
     record->seeds = AFF_MAX(seeds_of(summary), aff_sweep_runs_seeds(runs));
-    aff_status status = check_same_keys(folder, summary, runs, error);
-    if (status == AFF_OK)
-        status = merge_combinations(record, runs, json_object_get(summary, "combinations"), earlier, error);
-    json_decref(summary);
-    return status;
+    AFF_TRY(check_same_keys(folder, summary, runs, error));
+    return merge_combinations(record, runs, json_object_get(summary, "combinations"), earlier, error);
 }
 
 aff_status aff_sweep_summary_write(const aff_folder *folder, const aff_sweep_request *request,

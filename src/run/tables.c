@@ -3,6 +3,7 @@
 #include "core/csv.h"
 #include "core/files.h"
 #include "core/number.h"
+#include "core/text.h"
 #include "formula/formulas.h"
 #include "run/event_files.h"
 #include "run/logs.h"
@@ -92,15 +93,15 @@ static const struct table_kind {
 };
 
 static bool add_column(aff_buffer *header, const char *name) {
-    return aff_buffer_append(header, ",", header->size > 0) && aff_buffer_append(header, name, strlen(name));
+    return aff_buffer_append(header, ",", header->size > 0) && aff_buffer_append_text(header, name);
 }
 
 /* For the caller to free. NULL when memory is short. */
 static char *make_header(const struct table_kind *kind, const aff_settings *settings) {
     aff_buffer header = {0};
     const char *start = kind == &kinds[TRIPS] ? "" : settings->units.has_dt ? "tick,time," : "tick,";
-    bool has_room = !kind->header || (aff_buffer_append(&header, start, strlen(start)) &&
-                                      aff_buffer_append(&header, kind->header, strlen(kind->header)));
+    bool has_room = !kind->header ||
+                    (aff_buffer_append_text(&header, start) && aff_buffer_append_text(&header, kind->header));
     for (size_t i = 0; kind->file == AFF_FILE_STATS && aff_stats_column_at(settings, i).name; i++)
         has_room &= add_column(&header, aff_stats_column_at(settings, i).name);
     for (size_t column = 0; kind->file == AFF_FILE_POPULATIONS && column < observed_columns(settings);
@@ -202,16 +203,15 @@ void aff_tables_warn_of_lost_events(aff_tables *tables, const char *checkpoint) 
         return;
     aff_snapshot snapshot;
     uint64_t written[AFF_COUNT_OF(tables->files)] = {0};
-    aff_error ignored = {0};
-    const bool is_known = aff_snapshot_open(&snapshot, checkpoint, &ignored) == AFF_OK &&
-                          aff_sim_graph_read_trip_count(&snapshot, &written[TRIPS], &ignored) == AFF_OK &&
-                          aff_logs_read_counts(&snapshot, &written[tables->first_log], &ignored) == AFF_OK;
+    const bool is_known = aff_snapshot_open(&snapshot, checkpoint, NULL) == AFF_OK &&
+                          aff_sim_graph_read_trip_count(&snapshot, &written[TRIPS], NULL) == AFF_OK &&
+                          aff_logs_read_counts(&snapshot, &written[tables->first_log], NULL) == AFF_OK;
     const uint64_t tick = snapshot.counters.tick;
     aff_snapshot_close(&snapshot);
     for (int i = TRIPS; is_known && i < tables->count; i++) {
         const struct aff_table *table = &tables->files[i];
         if (!table->is_read)
-            read_before(tables, i, tick, &ignored);
+            read_before(tables, i, tick, NULL);
         if (table->rows < written[i])
             fprintf(stderr,
                     "afflate: warning: %s lacks %" PRIu64 " of the %" PRIu64 " %s tick %" PRIu64
@@ -219,7 +219,6 @@ void aff_tables_warn_of_lost_events(aff_tables *tables, const char *checkpoint) 
                     table->path, written[i] - table->rows, written[i],
                     holds_trips(tables, i) ? "trips that ended by" : "rows before", tick);
     }
-    aff_error_clear(&ignored);
 }
 
 static aff_status cut_to_length(const struct aff_table *table, aff_error *error) {
@@ -261,31 +260,22 @@ aff_status aff_tables_open(aff_tables *tables, const aff_folder *folder, aff_err
     return AFF_OK;
 }
 
-/* Closes the stream, which open_memstream made of `text` and `length`, and frees the text. */
-static aff_status append_stream(struct aff_table *table, FILE *stream, char **text, const size_t *length,
-                                aff_error *error) {
-    const bool is_whole = !ferror(stream);
-    const aff_status status = fclose(stream) == 0 && is_whole && *text
-                                  ? append(table, *text, *length, error)
-                                  : aff_out_of_memory(error, table->path);
-    free(*text);
-    return status;
+/* Closes the stream. */
+static aff_status append_stream(struct aff_table *table, aff_text_stream *stream, aff_error *error) {
+    AFF_SCOPED(aff_free_text) char *text = aff_text_close(stream);
+    return text ? append(table, text, stream->size, error) : aff_out_of_memory(error, table->path);
 }
 
 aff_status aff_tables_append(aff_tables *tables, const aff_settings *settings, const aff_counters *counters,
                              const aff_statistics *statistics, aff_error *error) {
     const tick_rows rows = {settings, counters, statistics};
-    aff_status status = AFF_OK;
-    for (int i = 0; i < TRIPS && status == AFF_OK; i++) {
-        char *text = NULL;
-        size_t length = 0;
-        FILE *stream = open_memstream(&text, &length);
-        if (!stream)
-            return aff_out_of_memory(error, "statistics");
-        kinds[i].print(stream, &rows);
-        status = append_stream(&tables->files[i], stream, &text, &length, error);
+    for (int i = 0; i < TRIPS; i++) {
+        aff_text_stream stream;
+        if (aff_text_open(&stream))
+            kinds[i].print(stream.out, &rows);
+        AFF_TRY(append_stream(&tables->files[i], &stream, error));
     }
-    return status;
+    return AFF_OK;
 }
 
 aff_status aff_tables_append_trips(aff_tables *tables, const aff_settings *settings,
@@ -296,13 +286,10 @@ aff_status aff_tables_append_trips(aff_tables *tables, const aff_settings *setti
 
 aff_status aff_tables_append_log(aff_tables *tables, const aff_settings *settings, int log, uint64_t tick,
                                  const char *events, size_t count, aff_error *error) {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        return aff_out_of_memory(error, "a log");
-    aff_log_print(stream, settings, &settings->formulas->logs[log], tick, events, count);
-    return append_stream(&tables->files[tables->first_log + log], stream, &text, &length, error);
+    aff_text_stream stream;
+    if (aff_text_open(&stream))
+        aff_log_print(stream.out, settings, &settings->formulas->logs[log], tick, events, count);
+    return append_stream(&tables->files[tables->first_log + log], &stream, error);
 }
 
 aff_status aff_tables_sync(const aff_tables *tables, aff_error *error) {

@@ -11,14 +11,8 @@
 
 #define CLOSED UINT64_MAX
 
-typedef struct ticket_path {
-    char text[PATH_MAX + sizeof "/18446744073709551615"];
-} ticket_path;
-
-static ticket_path path_of(const aff_tickets *tickets, uint64_t ticket) {
-    ticket_path path;
-    snprintf(path.text, sizeof path.text, "%s/%" PRIu64, tickets->folder, ticket);
-    return path;
+static aff_file_path path_of(const aff_tickets *tickets, uint64_t ticket) {
+    return aff_path_of("%s/%" PRIu64, tickets->folder, ticket);
 }
 
 static bool is_taken(const aff_tickets *tickets, uint64_t ticket) {

@@ -1,5 +1,6 @@
 #include "run/trace.h"
 
+#include "core/aligned.h"
 #include "core/files.h"
 #include "ranks/exchange.h"
 #include "run/schedule.h"
@@ -137,11 +138,9 @@ static void observe(void *context, aff_batch *batch, aff_buffer *scratch) {
 }
 
 static aff_status allocate(aff_trace *trace, aff_error *error) {
-    size_t size = (size_t)trace->sim->domain->threads * sizeof(worker_state);
-    trace->workers = aligned_alloc(alignof(worker_state), size);
+    trace->workers = aff_aligned_zeros((size_t)trace->sim->domain->threads * sizeof(worker_state));
     if (!trace->workers)
         return aff_out_of_memory(error, "tracing");
-    memset(trace->workers, 0, size);
     AFF_TRY(aff_ids_reserve(&trace->ticks, aff_track_rows_at_once(trace->choice.ids.count), error));
     AFF_TRY(aff_id_filter_make(&trace->filter, &trace->choice.ids, error));
     if (trace->choice.ids.count && has_laps(trace->sim->settings))
@@ -162,11 +161,9 @@ static aff_status allocate(aff_trace *trace, aff_error *error) {
 static void choose_schema(aff_trace *trace) {
     const aff_sim *sim = trace->sim;
     trace->schema = aff_trace_schema(sim->settings);
-    aff_error ignored = {0};
     const bool is_lacking = trace->is_resumed && sim->ranks->rank == 0 &&
                             !changes_population(sim->settings) &&
-                            aff_track_files_check(&trace->files, &ignored) != AFF_OK;
-    aff_error_clear(&ignored);
+                            aff_track_files_check(&trace->files, NULL) != AFF_OK;
     trace->has_population = !aff_ranks_max(sim->ranks, is_lacking) && needs_population(sim->settings);
     trace->schema = schema_of(sim->settings, trace->has_population);
     trace->point_size = sizeof(cell_number) + aff_track_point_bytes(&trace->schema);
@@ -175,7 +172,7 @@ static void choose_schema(aff_trace *trace) {
 aff_status aff_trace_open(aff_sim *sim, const aff_folder *folder, bool is_resumed, aff_trace **trace,
                           aff_error *error) {
     aff_trace *self = *trace = calloc(1, sizeof *self);
-    AFF_TRY(aff_ranks_agree(sim->ranks, self ? AFF_OK : aff_out_of_memory(error, "tracing"), error));
+    AFF_TRY(aff_all_have_room(sim->ranks, self, "tracing", error));
     char *const *paths = folder->paths;
     *self = (aff_trace){.sim = sim,
                         .folder = folder,
@@ -199,13 +196,8 @@ static aff_status resume(aff_trace *trace, bool *has_row, aff_error *error) {
     uint64_t last_row = AFF_NO_TRACK_ROW;
     AFF_TRY(aff_track_files_cut(&trace->files, tick, &last_row, error));
     *has_row = last_row == tick;
-    if (!trace->laps.counts)
-        return AFF_OK;
-    char *checkpoint = NULL;
-    AFF_TRY(aff_folder_numbered(trace->folder, AFF_CHECKPOINTS, tick, &checkpoint, error));
-    const aff_status status = aff_laps_resume(&trace->laps, checkpoint, last_row, error);
-    free(checkpoint);
-    return status;
+    const aff_file_path checkpoint = aff_folder_numbered(trace->folder, AFF_CHECKPOINTS, tick);
+    return trace->laps.counts ? aff_laps_resume(&trace->laps, checkpoint.text, last_row, error) : AFF_OK;
 }
 
 static aff_status prepare_files(aff_trace *trace, bool *has_row, aff_error *error) {
@@ -218,8 +210,7 @@ static aff_status prepare_files(aff_trace *trace, bool *has_row, aff_error *erro
 aff_status aff_trace_begin(aff_trace *trace, aff_error *error) {
     const aff_sim *sim = trace->sim;
     bool has_row = false;
-    AFF_TRY(aff_ranks_agree(sim->ranks,
-                            sim->ranks->rank == 0 ? prepare_files(trace, &has_row, error) : AFF_OK, error));
+    AFF_TRY(AFF_ON_FIRST_RANK(sim->ranks, prepare_files(trace, &has_row, error), error));
     uint64_t earliest = sim->counters.tick + aff_ranks_max(sim->ranks, has_row);
     if (aff_is_tracing(sim->settings))
         trace->next_tick = aff_schedule_next(sim->settings->trace_every, earliest);
@@ -237,30 +228,21 @@ static void place_point(const aff_track_schema *schema, const char *point, aff_t
     }
 }
 
-static aff_status write_segment(aff_trace *trace, const aff_exchange *seen, aff_error *error) {
-    aff_track_rows rows = {0};
+static aff_status write_segment(aff_trace *trace, const aff_buffer *points, aff_error *error) {
+    AFF_SCOPED(aff_track_rows_free) aff_track_rows rows = {0};
     const size_t cells = trace->ticks.count * trace->choice.ids.count;
-    aff_status status = aff_track_rows_blank(&rows, &trace->schema, cells, error);
-    for (size_t peer = 0; peer < seen->count && status == AFF_OK; peer++) {
-        const aff_buffer *in = &seen->parcels[peer].in;
-        for (size_t offset = 0; offset < in->size; offset += trace->point_size)
-            place_point(&trace->schema, (const char *)in->bytes + offset, &rows);
-    }
-    if (status == AFF_OK && trace->laps.counts)
-        status = aff_laps_place(&trace->laps, (float(*)[3])rows.quantities[AFF_BASE_TRACK_QUANTITIES], cells,
-                                error);
-    if (status == AFF_OK)
-        status = aff_track_files_add(&trace->files, &trace->ticks, &trace->choice.ids, &rows, error);
-    aff_track_rows_free(&rows);
-    return status;
+    AFF_TRY(aff_track_rows_blank(&rows, &trace->schema, cells, error));
+    for (size_t offset = 0; offset < points->size; offset += trace->point_size)
+        place_point(&trace->schema, points->bytes + offset, &rows);
+    if (trace->laps.counts)
+        AFF_TRY(aff_laps_place(&trace->laps, (float(*)[3])rows.quantities[AFF_BASE_TRACK_QUANTITIES], cells,
+                               error));
+    return aff_track_files_add(&trace->files, &trace->ticks, &trace->choice.ids, &rows, error);
 }
 
-static aff_status post_points(aff_trace *trace, aff_exchange *seen, aff_error *error) {
-    for (int i = 0; i < trace->sim->domain->threads; i++) {
-        worker_state *each = &trace->workers[i];
-        aff_parcel *parcel = each->is_short_of_memory ? NULL : aff_exchange_parcel(seen, 0);
-        if (!parcel ||
-            (each->points.size && !aff_buffer_append(&parcel->out, each->points.bytes, each->points.size)))
+static aff_status join_workers(aff_trace *trace, aff_buffer *points, aff_error *error) {
+    for (worker_state *each = trace->workers; each < trace->workers + trace->sim->domain->threads; each++) {
+        if (each->is_short_of_memory || !aff_buffer_append(points, each->points.bytes, each->points.size))
             return aff_out_of_memory(error, "tracks");
         aff_buffer_free(&each->points);
     }
@@ -272,13 +254,11 @@ static aff_status write_waiting_rows(aff_trace *trace, aff_error *error) {
     aff_ranks *ranks = trace->sim->ranks;
     if (trace->laps.counts)
         AFF_TRY(aff_laps_gather(&trace->laps, ranks, error));
-    aff_exchange seen = {0};
-    aff_status status = aff_exchange_deliver(ranks, &seen, post_points(trace, &seen, error), error);
-    if (status == AFF_OK && ranks->rank == 0)
-        status = write_segment(trace, &seen, error);
-    aff_exchange_free(&seen);
+    AFF_SCOPED(aff_buffer_free) aff_buffer points = {0};
+    AFF_TRY(aff_exchange_gather(ranks, &points, join_workers(trace, &points, error), error));
+    AFF_TRY(AFF_ON_FIRST_RANK(ranks, write_segment(trace, &points, error), error));
     trace->ticks.count = 0;
-    return aff_ranks_agree(ranks, status, error);
+    return AFF_OK;
 }
 
 static void note_polarities(aff_trace *trace) {

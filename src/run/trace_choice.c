@@ -2,6 +2,7 @@
 
 #include "config/config.h"
 #include "core/afflate.h"
+#include "core/files.h"
 #include "formula/formulas.h"
 #include "pick/filter.h"
 #include "population/emitted.h"
@@ -26,9 +27,8 @@ static aff_status note_path(const char *path, aff_trace_choice *choice, aff_erro
     char *copy = strdup(path);
     if (!copy)
         return aff_out_of_memory(error, "a path");
-    const char *name = strrchr(path, '/');
     char *folder = realpath(dirname(copy), NULL);
-    uint64_t hash = aff_hash_text(aff_hash_text(0, folder ? folder : ""), name ? name + 1 : path);
+    uint64_t hash = aff_hash_text(aff_hash_text(0, folder ? folder : ""), aff_file_name(path));
     snprintf(choice->note, sizeof choice->note, COPY_NOTE, hash);
     free(folder);
     free(copy);
@@ -92,16 +92,12 @@ static aff_status choose_selection(const aff_sim *sim, const char *copy_path, af
                                    aff_buffer *chosen, aff_error *error) {
     const char *path = sim->settings->trace_selection;
     AFF_TRY(note_path(path, choice, error));
-    aff_selection_file file = {0};
-    aff_status status = read_copy(copy_path, choice->note, &file, error);
-    if (status == AFF_OK && !file.selection.selected.count)
-        status = aff_selection_file_read(path, &file, error);
-    if (status == AFF_OK)
-        status = check_selection(sim->settings, sim->counters.next_id, &file.selection.selected, error);
-    if (status == AFF_OK)
-        status = append_ids(chosen, &file.selection.selected, error);
-    aff_selection_file_free(&file);
-    return status;
+    AFF_SCOPED(aff_selection_file_free) aff_selection_file file = {0};
+    AFF_TRY(read_copy(copy_path, choice->note, &file, error));
+    if (!file.selection.selected.count)
+        AFF_TRY(aff_selection_file_read(path, &file, error));
+    AFF_TRY(check_selection(sim->settings, sim->counters.next_id, &file.selection.selected, error));
+    return append_ids(chosen, &file.selection.selected, error);
 }
 
 /* A sample is the run's first `certain` ids, and `wanted` of the `pool` that follow them. */
@@ -131,24 +127,23 @@ static draw plan_draw(const aff_settings *settings, uint64_t initial) {
 static bool shortlist(const aff_ranks *ranks, draw plan, aff_id first, aff_buffer *found) {
     double share = ((double)plan.wanted + 10 * sqrt((double)plan.wanted) + 100) / fmax((double)plan.pool, 1);
     uint64_t highest_hash = share < 1 ? (uint64_t)(share * 0x1p64) : UINT64_MAX;
-    aff_id end = first + aff_even_share(plan.pool, ranks->rank + 1, ranks->size);
-    for (aff_id id = first + aff_even_share(plan.pool, ranks->rank, ranks->size); id != end; id++)
+    const aff_part own = aff_own_part(ranks, plan.pool);
+    for (aff_id id = first + own.first; id != first + own.end; id++)
         if (aff_mix(id) <= highest_hash && !aff_buffer_append(found, &id, sizeof id))
             return false;
     return true;
 }
 
-static aff_status pick(const aff_exchange *shortlists, draw plan, aff_id first, aff_buffer *chosen,
-                       aff_error *error) {
+/* Collective. Takes every rank's shortlist, and its `status` so far. Only rank 0 gets the ids, or a failure
+ * to pick them, so agree afterwards. */
+static aff_status pick(aff_ranks *ranks, aff_buffer *shortlist, aff_status status, draw plan, aff_id first,
+                       aff_buffer *chosen, aff_error *error) {
+    AFF_TRY(aff_exchange_gather(ranks, shortlist, status, error));
     aff_sample sample = {.size = plan.wanted};
-    aff_status status = AFF_OK;
-    for (size_t peer = 0; peer < shortlists->count; peer++) {
-        const aff_buffer *in = &shortlists->parcels[peer].in;
-        for (size_t i = 0; i < in->size / sizeof(aff_id) && status == AFF_OK; i++)
-            status = aff_sample_offer(&sample, ((const aff_id *)in->bytes)[i], error);
-    }
+    for (size_t i = 0; i < shortlist->size / sizeof(aff_id) && status == AFF_OK; i++)
+        status = aff_sample_offer(&sample, ((const aff_id *)shortlist->bytes)[i], error);
     aff_sample_finish(&sample);
-    for (uint64_t i = 0; i < plan.certain + sample.ids.count && status == AFF_OK; i++) {
+    for (uint64_t i = 0; ranks->rank == 0 && i < plan.certain + sample.ids.count && status == AFF_OK; i++) {
         aff_id id = i < plan.certain ? first + i : sample.ids.at[i - plan.certain];
         if (!aff_buffer_append(chosen, &id, sizeof id))
             status = aff_out_of_memory(error, "the ids to trace");
@@ -157,20 +152,15 @@ static aff_status pick(const aff_exchange *shortlists, draw plan, aff_id first, 
     return status;
 }
 
-/* Collective. Only rank 0 gets the ids, or a failure to pick them, so agree afterwards. */
+/* Collective, as pick is. */
 static aff_status draw_ids(aff_ranks *ranks, draw plan, aff_id first, aff_buffer *chosen, aff_error *error) {
-    aff_exchange shortlists = {0};
-    aff_parcel *parcel = aff_exchange_parcel(&shortlists, 0);
-    bool has_room = parcel && shortlist(ranks, plan, first + plan.certain, &parcel->out);
-    aff_status status = aff_exchange_deliver(
-        ranks, &shortlists, has_room ? AFF_OK : aff_out_of_memory(error, "the ids to trace"), error);
-    if (status == AFF_OK && ranks->rank == 0)
-        status = pick(&shortlists, plan, first, chosen, error);
-    aff_exchange_free(&shortlists);
-    return status;
+    AFF_SCOPED(aff_buffer_free) aff_buffer found = {0};
+    const bool has_room = shortlist(ranks, plan, first + plan.certain, &found);
+    return pick(ranks, &found, has_room ? AFF_OK : aff_out_of_memory(error, "the ids to trace"), plan, first,
+                chosen, error);
 }
 
-/* Collective, as draw_ids is. */
+/* Collective, as pick is. */
 static aff_status choose_sample(aff_ranks *ranks, const aff_settings *settings, uint64_t initial,
                                 aff_buffer *chosen, aff_error *error) {
     draw plan = plan_draw(settings, initial);
@@ -192,7 +182,7 @@ aff_status aff_trace_check_later(const aff_settings *settings, aff_error *error)
     return AFF_OK;
 }
 
-/* Collective, as draw_ids is. Ids are given without gaps, so those to come are known before their afflates
+/* Collective, as pick is. Ids are given without gaps, so those to come are known before their afflates
  * are. */
 static aff_status choose_later(const aff_sim *sim, aff_buffer *chosen, aff_error *error) {
     const aff_settings *settings = sim->settings;
@@ -244,30 +234,24 @@ static aff_status check_passed(const aff_sim *sim, uint64_t count, aff_error *er
     return AFF_OK;
 }
 
-/* Collective, as draw_ids is. */
+/* Collective, as pick is. */
 static aff_status sample_passing(const aff_sim *sim, aff_filter *filter, aff_buffer *chosen,
                                  aff_error *error) {
     const uint64_t sample = sim->settings->trace_sample, too_many = AFF_MAX_TRACED + 1;
     aff_sample passed = {.size = sample ? AFF_MIN(sample, too_many) : too_many};
-    aff_exchange shortlists = {0};
-    aff_parcel *parcel = aff_exchange_parcel(&shortlists, 0);
-    aff_status status = parcel ? test_own_afflates(sim, filter, &passed, error)
-                               : aff_out_of_memory(error, "the ids to trace");
+    AFF_SCOPED(aff_buffer_free) aff_buffer found = {0};
+    aff_status status = test_own_afflates(sim, filter, &passed, error);
     uint64_t count = passed.ids.count;
     aff_ranks_sum(sim->ranks, &count, 1);
     if (status == AFF_OK)
         status = check_passed(sim, count, error);
     if (status == AFF_OK)
-        status = append_ids(&parcel->out, &passed.ids, error);
+        status = append_ids(&found, &passed.ids, error);
     aff_ids_free(&passed.ids);
-    status = aff_exchange_deliver(sim->ranks, &shortlists, status, error);
-    if (status == AFF_OK && sim->ranks->rank == 0)
-        status = pick(&shortlists, (draw){.wanted = passed.size}, 0, chosen, error);
-    aff_exchange_free(&shortlists);
-    return status;
+    return pick(sim->ranks, &found, status, (draw){.wanted = passed.size}, 0, chosen, error);
 }
 
-/* Collective, as draw_ids is. */
+/* Collective, as pick is. */
 static aff_status choose_passing(const aff_sim *sim, const char *copy_path, aff_trace_choice *choice,
                                  aff_buffer *chosen, aff_error *error) {
     const aff_settings *settings = sim->settings;

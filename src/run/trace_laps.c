@@ -103,9 +103,8 @@ void aff_laps_close_row(aff_laps *laps, size_t row, uint64_t tick) {
 }
 
 aff_status aff_laps_gather(aff_laps *laps, aff_ranks *ranks, aff_error *error) {
-    AFF_TRY(aff_ranks_agree(ranks, laps->is_short_of_memory ? aff_out_of_memory(error, "tracks") : AFF_OK,
-                            error));
-    return aff_exchange_gather(ranks, &laps->closed, error);
+    return aff_exchange_gather(ranks, &laps->closed,
+                               laps->is_short_of_memory ? aff_out_of_memory(error, "tracks") : AFF_OK, error);
 }
 
 static void add_closed(aff_laps *laps, double (*sums)[3]) {

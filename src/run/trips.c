@@ -1,6 +1,7 @@
 #include "run/trips.h"
 
 #include "core/csv.h"
+#include "core/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -12,9 +13,9 @@ enum { MOST_DIGITS = 20 };
 /* A large run ends thousands of journeys a tick, so each name is quoted only once. */
 static bool make_cells(aff_trip_rows *rows, const aff_settings *settings, const aff_attachment *addresses) {
     const size_t populations = settings->population_count, count = populations + addresses->rows;
-    size_t size = 0;
+    aff_text_stream cells;
     rows->starts = calloc(count + 1, sizeof *rows->starts);
-    FILE *stream = rows->starts ? open_memstream(&rows->cells, &size) : NULL;
+    FILE *stream = rows->starts ? aff_text_open(&cells) : NULL;
     if (!stream)
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -25,8 +26,7 @@ static bool make_cells(aff_trip_rows *rows, const aff_settings *settings, const 
         fputc(',', stream);
         rows->starts[i + 1] = (size_t)ftell(stream);
     }
-    const bool is_whole = !ferror(stream);
-    return fclose(stream) == 0 && is_whole && rows->cells;
+    return (rows->cells = aff_text_close(&cells)) != NULL;
 }
 
 static bool add_cell(aff_trip_rows *rows, size_t cell) {

@@ -225,12 +225,8 @@ aff_status aff_selection_file_read(const char *path, aff_selection_file *file, a
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return aff_fail(error, AFF_BAD_INPUT, "%s: cannot open the selection: %s", path, strerror(errno));
-    aff_error cause = {0}; /* `error` may be NULL, and messages are built on earlier ones */
-    const aff_status status = read_stream(path, stream, file, &cause);
+    const aff_status status = read_stream(path, stream, file, error);
     fclose(stream);
-    if (status != AFF_OK)
-        aff_error_set(error, status, "%s", aff_error_message(&cause));
-    aff_error_clear(&cause);
     return status;
 }
 

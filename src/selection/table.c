@@ -47,12 +47,9 @@ static bool is_header(aff_csv_reader *reader) {
     const aff_csv_header *header = &reader->header;
     if (header->separator != ' ' && !header->is_comment)
         return true;
-    aff_error ignored = {0};
     bool fits = true;
     for (int row = 0; fits && row < 2; row++)
-        fits =
-            aff_csv_next_row(reader, &fits, &ignored) == AFF_OK && fits && reader->row.cells == header->width;
-    aff_error_clear(&ignored);
+        fits = aff_csv_next_row(reader, &fits, NULL) == AFF_OK && fits && reader->row.cells == header->width;
     aff_csv_seek(reader, header->end, reader->size, header->rows_line);
     return fits;
 }

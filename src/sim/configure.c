@@ -6,7 +6,7 @@
 #include "store/reader.h"
 
 /* Collective. A file that cannot be read counts for nothing here, and is refused if it is needed. */
-static uint64_t count_rows(const aff_ranks *ranks, const aff_settings *settings, aff_error *ignored) {
+static uint64_t count_rows(const aff_ranks *ranks, const aff_settings *settings) {
     const aff_layout layout = aff_layout_base();
     uint64_t rows = 0;
     for (size_t i = 0; i < settings->population_count; i++) {
@@ -15,7 +15,7 @@ static uint64_t count_rows(const aff_ranks *ranks, const aff_settings *settings,
         const aff_maker maker = aff_maker_make(settings, i);
         aff_population_file *file = NULL;
         uint64_t count = 0;
-        if (aff_population_file_open(ranks, &maker, &layout, &file, &count, ignored) == AFF_OK)
+        if (aff_population_file_open(ranks, &maker, &layout, &file, &count, NULL) == AFF_OK)
             rows += count;
         aff_population_file_close(file);
     }
@@ -24,21 +24,18 @@ static uint64_t count_rows(const aff_ranks *ranks, const aff_settings *settings,
 }
 
 static aff_status choose_regions(const aff_ranks *ranks, aff_settings *settings, aff_error *error) {
-    aff_error ignored = {0};
     aff_status status = AFF_OK;
-    aff_snapshot start = {0};
+    AFF_SCOPED(aff_snapshot_close) aff_snapshot start = {0};
     if (!settings->start)
-        aff_config_choose_regions(settings, count_rows(ranks, settings, &ignored));
-    else if (aff_snapshot_open_together(ranks, &start, settings->start, &ignored) == AFF_OK)
+        aff_config_choose_regions(settings, count_rows(ranks, settings));
+    else if (aff_snapshot_open_together(ranks, &start, settings->start, NULL) == AFF_OK)
         status = aff_config_keep_regions(settings, &start.space, error);
-    aff_snapshot_close(&start);
-    aff_error_clear(&ignored);
     return aff_ranks_agree(ranks, status, error);
 }
 
 aff_status aff_sim_read_configuration(const aff_ranks *ranks, const char *path, aff_buffer *text,
                                       aff_error *error) {
-    AFF_TRY(aff_ranks_agree(ranks, ranks->rank == 0 ? aff_config_read(path, text, error) : AFF_OK, error));
+    AFF_TRY(AFF_ON_FIRST_RANK(ranks, aff_config_read(path, text, error), error));
     return aff_ranks_broadcast(ranks, text, error);
 }
 
@@ -59,11 +56,8 @@ aff_status aff_sim_configure_text(const aff_ranks *ranks, const char *path, cons
 aff_status aff_sim_configure(const aff_ranks *ranks, const char *path, const char *const *overrides,
                              size_t override_count, aff_settings *settings, aff_error *error) {
     *settings = (aff_settings){0};
-    aff_buffer text = {0};
-    aff_status status = aff_sim_read_configuration(ranks, path, &text, error);
-    if (status == AFF_OK)
-        status = aff_sim_configure_text(ranks, path, text.bytes, text.size, overrides, override_count,
-                                        settings, error);
-    aff_buffer_free(&text);
-    return status;
+    AFF_SCOPED(aff_buffer_free) aff_buffer text = {0};
+    AFF_TRY(aff_sim_read_configuration(ranks, path, &text, error));
+    return aff_sim_configure_text(ranks, path, text.bytes, text.size, overrides, override_count, settings,
+                                  error);
 }

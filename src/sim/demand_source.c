@@ -108,12 +108,9 @@ static aff_status take_rows(aff_csv *table, const aff_graph *graph, size_t popul
 static aff_status read_table(const char *path, const aff_graph *graph, size_t population, aff_demand *demand,
                              aff_error *error) {
     aff_table_columns columns = demand_columns();
-    aff_csv table;
-    aff_status status = aff_csv_open(&table, path, &columns, error);
-    if (status == AFF_OK)
-        status = take_rows(&table, graph, population, demand, error);
-    aff_csv_close(&table);
-    return status;
+    AFF_SCOPED(aff_csv_close) aff_csv table = {0};
+    AFF_TRY(aff_csv_open(&table, path, &columns, error));
+    return take_rows(&table, graph, population, demand, error);
 }
 
 static bool is_index(double number, size_t count) {

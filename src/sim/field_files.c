@@ -101,8 +101,8 @@ static aff_status check_frames(const aff_ranks *ranks, const frame_file *source,
                    count = AFF_MIN((uint64_t)ceil(aff_frames_passed(source->row->keys, dt, last_tick)) -
                                        first + 1,
                                    length);
-    for (uint64_t i = aff_even_share(count, ranks->rank, ranks->size);
-         i < aff_even_share(count, ranks->rank + 1, ranks->size); i++) {
+    const aff_part own = aff_own_part(ranks, count);
+    for (uint64_t i = own.first; i < own.end; i++) {
         aff_mesh_file_turn_to(source->file, (first + i) % length);
         AFF_TRY(aff_mesh_file_check(source->file, error));
     }
@@ -112,7 +112,7 @@ static aff_status check_frames(const aff_ranks *ranks, const frame_file *source,
 aff_status aff_field_frames_open(const aff_ranks *ranks, const aff_settings *settings, const aff_model *model,
                                  uint64_t tick, aff_field_frames **frames, aff_error *error) {
     aff_field_frames *self = *frames = calloc(1, sizeof *self);
-    AFF_TRY(aff_ranks_agree(ranks, self ? AFF_OK : aff_out_of_memory(error, "the fields"), error));
+    AFF_TRY(aff_all_have_room(ranks, self, "the fields", error));
     self->dt = model->dt;
     for (const aff_region_field *row = model->fields; row < model->fields + model->field_count; row++) {
         if (row->frames == 0)

@@ -85,22 +85,19 @@ static aff_status read_graph(aff_sim_graph *graph, opening *self, aff_error *err
 /* The earlier traffic goes to one worker of one rank, since only the sum over all of them is ever shown. */
 static aff_status restore_traffic(const aff_sim_graph *graph, aff_snapshot *checkpoint, aff_error *error) {
     uint64_t *tallies = aff_riders_tallies(graph->riders, 0);
-    aff_status status = AFF_OK;
-    for (int table = AFF_TABLE_ENTRIES; table < AFF_GRAPH_TABLES && status == AFF_OK; table++) {
+    for (int table = AFF_TABLE_ENTRIES; table < AFF_GRAPH_TABLES; table++) {
         const aff_attachment *wanted = &graph->tables.arrays[table];
         aff_attachment found;
-        aff_buffer storage = {0};
-        status = aff_snapshot_read_attachment(checkpoint, wanted->name, &found, &storage, error);
-        if (status == AFF_OK && (found.item != wanted->item || found.rows != wanted->rows || found.width)) {
+        AFF_SCOPED(aff_buffer_free) aff_buffer storage = {0};
+        AFF_TRY(aff_snapshot_read_attachment(checkpoint, wanted->name, &found, &storage, error));
+        if (found.item != wanted->item || found.rows != wanted->rows || found.width) {
             checkpoint->damaged = true;
-            status =
-                aff_fail(error, AFF_FAILED, "%s: %s does not fit the model", checkpoint->path, wanted->name);
+            return aff_fail(error, AFF_FAILED, "%s: %s does not fit the model", checkpoint->path,
+                            wanted->name);
         }
-        if (status == AFF_OK)
-            tallies = mempcpy(tallies, found.values, found.rows * sizeof *tallies);
-        aff_buffer_free(&storage);
+        tallies = mempcpy(tallies, found.values, found.rows * sizeof *tallies);
     }
-    return status;
+    return AFF_OK;
 }
 
 aff_status aff_sim_graph_read_trip_count(aff_snapshot *checkpoint, uint64_t *count, aff_error *error) {
@@ -169,7 +166,7 @@ aff_status aff_sim_graph_open(const aff_ranks *ranks, const aff_settings *settin
                     .name = checkpoint ? checkpoint->path : settings->graph_file,
                     .has_riders = aff_has_riders(settings)};
     aff_sim_graph *made = calloc(1, sizeof *made);
-    aff_status status = aff_ranks_agree(ranks, made ? AFF_OK : aff_out_of_memory(error, "the model"), error);
+    aff_status status = aff_all_have_room(ranks, made, "the model", error);
     if (status == AFF_OK) {
         *made = (aff_sim_graph){.ranks = ranks, .threads = threads};
         status = load(made, &self, model, error);
@@ -188,15 +185,14 @@ aff_status aff_sim_graph_open(const aff_ranks *ranks, const aff_settings *settin
 
 static aff_status continue_alone(const aff_sim_graph *graph, aff_start *start, aff_error *error) {
     const aff_attachment *json = &graph->tables.arrays[AFF_TABLE_JSON];
-    aff_buffer text = {0};
-    aff_status status = aff_graph_source_in_snapshot(&start->snapshot, &text, error);
-    if (status == AFF_OK && (text.size != json->rows || memcmp(text.bytes, json->values, text.size) != 0))
-        status = aff_fail(
+    AFF_SCOPED(aff_buffer_free) aff_buffer text = {0};
+    AFF_TRY(aff_graph_source_in_snapshot(&start->snapshot, &text, error));
+    if (text.size != json->rows || memcmp(text.bytes, json->values, text.size) != 0)
+        return aff_fail(
             error, AFF_BAD_INPUT,
             "the riders in %s are on another network than %s; model.file may name the snapshot itself",
             start->snapshot.path, start->settings->graph_file);
-    aff_buffer_free(&text);
-    return status == AFF_OK ? restore_traffic(graph, &start->snapshot, error) : status;
+    return restore_traffic(graph, &start->snapshot, error);
 }
 
 aff_status aff_sim_graph_continue(const aff_sim_graph *graph, aff_start *start, aff_error *error) {

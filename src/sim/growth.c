@@ -29,10 +29,7 @@ aff_status aff_growth_check_room(aff_sim *sim, aff_error *error) {
         return AFF_OK;
     const double likely = fmin(fmax(2 * (double)growth->born / (double)afflates, 1.0 / SHARE), 1);
     if (afflates > growth->checked + growth->checked / SHARE || likely > growth->share) {
-        aff_error shortage = {0};
-        aff_status status = find_room(sim, 1, &shortage);
-        aff_error_clear(&shortage);
-        if (status != AFF_OK && find_room(sim, likely, error) != AFF_OK)
+        if (find_room(sim, 1, NULL) != AFF_OK && find_room(sim, likely, error) != AFF_OK)
             return aff_fail(error, AFF_FAILED,
                             "tick %" PRIu64 ": the afflates have multiplied to %" PRIu64
                             ", and to go on they %s; " ADVICE,

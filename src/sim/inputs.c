@@ -1,6 +1,7 @@
 #include "sim/inputs.h"
 
 #include "config/config.h"
+#include "core/files.h"
 #include "core/random.h"
 #include "population/table_hash.h"
 #include "store/graph_source.h"
@@ -83,13 +84,12 @@ const char *aff_input_path(const aff_settings *settings, size_t input) {
 
 static aff_status refuse(input_file file, const aff_population *population, const char *opening,
                          const char *cause, aff_error *error) {
-    if (population)
-        return aff_fail(error, AFF_BAD_INPUT, "%spopulation.%s.%s (%s) %s", opening, population->name,
-                        file.key, file.path, cause);
-    if (file.field)
-        return aff_fail(error, AFF_BAD_INPUT, "%sfield.%s.%s (%s) %s", opening, file.field, file.key,
-                        file.path, cause);
-    return aff_fail(error, AFF_BAD_INPUT, "%s%s (%s) %s", opening, file.key, file.path, cause);
+    const char *section = population   ? "population."
+                          : file.field ? "field."
+                                       : "",
+               *name = population ? population->name : file.field;
+    return aff_fail(error, AFF_BAD_INPUT, "%s%s%s%s%s (%s) %s", opening, section, name ? name : "",
+                    name ? "." : "", file.key, file.path, cause);
 }
 
 static aff_status refuse_device(input_file file, const aff_population *population, aff_error *error) {
@@ -114,30 +114,22 @@ aff_status aff_stored_words_read(aff_snapshot *snapshot, const char *name, uint6
     if (!aff_snapshot_has_attachment(snapshot, name))
         return AFF_OK;
     aff_attachment found;
-    aff_buffer storage = {0};
-    aff_status status = aff_snapshot_read_attachment(snapshot, name, &found, &storage, error);
-    if (status == AFF_OK && found.item == AFF_ITEM_U64 && storage.size == count * sizeof *words)
+    AFF_SCOPED(aff_buffer_free) aff_buffer storage = {0};
+    AFF_TRY(aff_snapshot_read_attachment(snapshot, name, &found, &storage, error));
+    if (found.item == AFF_ITEM_U64 && storage.size == count * sizeof *words)
         memcpy(words, found.values, storage.size);
-    aff_buffer_free(&storage);
-    return status;
+    return AFF_OK;
 }
 
 /* A file that cannot be read changes nothing here, and is refused when its afflates are made. */
 static uint64_t offset_after(uint64_t offset, const char *path) {
-    struct stat about;
-    if (!path || stat(path, &about) != 0 || !S_ISREG(about.st_mode) || !aff_is_snapshot_file(path))
-        return offset;
-    aff_snapshot source;
-    aff_error ignored = {0};
+    AFF_SCOPED(aff_snapshot_close) aff_snapshot source = {0};
     uint64_t own = 0;
-    if (aff_snapshot_open(&source, path, &ignored) == AFF_OK &&
-        aff_stored_words_read(&source, offset_name, &own, 1, &ignored) == AFF_OK) {
-        aff_draw draw = aff_random(offset + own, source.digest, source.counters.tick, AFF_STREAM_CREATION);
-        offset = (uint64_t)draw.word[0] << 32 | draw.word[1];
-    }
-    aff_snapshot_close(&source);
-    aff_error_clear(&ignored);
-    return offset;
+    if (!path || !aff_is_snapshot_file(path) || aff_snapshot_open(&source, path, NULL) != AFF_OK ||
+        aff_stored_words_read(&source, offset_name, &own, 1, NULL) != AFF_OK)
+        return offset;
+    const aff_draw draw = aff_random(offset + own, source.digest, source.counters.tick, AFF_STREAM_CREATION);
+    return (uint64_t)draw.word[0] << 32 | draw.word[1];
 }
 
 aff_status aff_seed_offset_find(const aff_ranks *ranks, const aff_settings *settings, aff_snapshot *earlier,
@@ -171,9 +163,8 @@ static uint64_t hash_bytes(const char *bytes, size_t size, uint64_t offset) {
 }
 
 static bool hash_share(const aff_ranks *ranks, const char *path, uint64_t size, uint64_t *hash) {
-    uint64_t blocks = (size + BLOCK - 1) / BLOCK;
-    uint64_t at = BLOCK * aff_even_share(blocks, ranks->rank, ranks->size);
-    uint64_t end = BLOCK * aff_even_share(blocks, ranks->rank + 1, ranks->size);
+    const aff_part blocks = aff_own_part(ranks, (size + BLOCK - 1) / BLOCK);
+    uint64_t at = BLOCK * blocks.first, end = BLOCK * blocks.end;
     FILE *file = fopen(path, "rbe");
     if (!file)
         return false;
@@ -195,24 +186,17 @@ static uint64_t of_file(const aff_ranks *ranks, const char *path, uint64_t size)
 }
 
 static uint64_t of_snapshot(const char *path) {
-    aff_snapshot snapshot;
-    aff_error ignored = {0};
-    bool is_open = aff_snapshot_open(&snapshot, path, &ignored) == AFF_OK;
-    uint64_t print = is_open ? aff_mix(snapshot.digest + snapshot.rows) | 1 : 0;
-    aff_snapshot_close(&snapshot);
-    aff_error_clear(&ignored);
-    return print;
+    AFF_SCOPED(aff_snapshot_close) aff_snapshot snapshot = {0};
+    return aff_snapshot_open(&snapshot, path, NULL) == AFF_OK ? aff_mix(snapshot.digest + snapshot.rows) | 1
+                                                              : 0;
 }
 
 /* Of its text, which may lie in a snapshot. */
 static uint64_t of_graph(const char *path) {
-    aff_buffer text = {0};
-    aff_error ignored = {0};
-    bool is_read = aff_graph_source_read(path, &text, &ignored) == AFF_OK;
-    uint64_t print = is_read ? aff_mix(hash_bytes(text.bytes, text.size, 0) + text.size) | 1 : 0;
-    aff_buffer_free(&text);
-    aff_error_clear(&ignored);
-    return print;
+    AFF_SCOPED(aff_buffer_free) aff_buffer text = {0};
+    if (aff_graph_source_read(path, &text, NULL) != AFF_OK)
+        return 0;
+    return aff_mix(hash_bytes(text.bytes, text.size, 0) + text.size) | 1;
 }
 
 static uint64_t fingerprint(const aff_ranks *ranks, const aff_settings *settings, size_t input) {
@@ -279,10 +263,6 @@ aff_status aff_fingerprints_check(const aff_ranks *ranks, const aff_settings *se
     return AFF_OK;
 }
 
-static const char *last_part(const char *path) {
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static aff_status read_start_prints(aff_start *start, aff_fingerprints *stored, aff_error *error) {
     const aff_status status = aff_stored_words_read(&start->snapshot, fingerprints_name, stored->of,
                                                     aff_input_count(&start->before), error);
@@ -298,9 +278,9 @@ aff_status aff_bonds_file_is_another(const aff_settings *settings, aff_start *st
     AFF_TRY(read_start_prints(start, &stored, error));
     const uint64_t then = stored.of[bonds_input_of(&start->before)],
                    now = fingerprint(start->ranks, settings, bonds_input_of(settings));
-    *is_another = then && now
-                      ? then != now
-                      : strcmp(last_part(start->before.bonds_file), last_part(settings->bonds_file)) != 0;
+    *is_another = then && now ? then != now
+                              : strcmp(aff_file_name(start->before.bonds_file),
+                                       aff_file_name(settings->bonds_file)) != 0;
     return AFF_OK;
 }
 
@@ -310,7 +290,8 @@ aff_status aff_field_file_is_another(const aff_settings *settings, aff_start *st
     const aff_formula_field *before = NULL;
     for (int i = 0; formulas && i < formulas->field_count; i++)
         before = strcmp(formulas->fields[i].name, field->name) == 0 ? &formulas->fields[i] : before;
-    *is_another = !before || !before->file || strcmp(last_part(before->file), last_part(field->file)) != 0 ||
+    *is_another = !before || !before->file ||
+                  strcmp(aff_file_name(before->file), aff_file_name(field->file)) != 0 ||
                   strcmp(before->dataset, field->dataset) != 0;
     if (*is_another)
         return AFF_OK;

@@ -105,7 +105,7 @@ aff_status aff_sim_observed_means(aff_sim *sim, aff_buffer *means, aff_error *er
     const size_t columns = self->state->formulas->observe->output_count,
                  all = self->count * (size_t)self->state->worker_count;
     const bool has_room = aff_buffer_scratch(means, (self->count + columns) * sizeof(double));
-    AFF_TRY(aff_ranks_agree(sim->ranks, has_room ? AFF_OK : aff_out_of_memory(error, "statistics"), error));
+    AFF_TRY(aff_all_have_room(sim->ranks, has_room, "statistics", error));
     memset(self->totals, 0, all * sizeof *self->totals);
     AFF_TRY(add_all_terms(sim, error));
     for (size_t i = self->count; i < all; i++)

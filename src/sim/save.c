@@ -13,16 +13,7 @@ static const char fingerprint_name[] = "/afflate/plugin_fingerprint";
 
 aff_status aff_sim_check_plugin(const aff_sim *sim, aff_snapshot *checkpoint, aff_error *error) {
     uint64_t stored = 0;
-    if (aff_snapshot_has_attachment(checkpoint, fingerprint_name)) {
-        aff_attachment attachment;
-        aff_buffer storage = {0};
-        aff_status status =
-            aff_snapshot_read_attachment(checkpoint, fingerprint_name, &attachment, &storage, error);
-        if (status == AFF_OK && attachment.item == AFF_ITEM_U64 && attachment.rows == 1)
-            memcpy(&stored, attachment.values, sizeof stored);
-        aff_buffer_free(&storage);
-        AFF_TRY(status);
-    }
+    AFF_TRY(aff_stored_words_read(checkpoint, fingerprint_name, &stored, 1, error));
     if (stored == aff_plugin_fingerprint(sim->plugin))
         return AFF_OK;
     return aff_fail(error, AFF_BAD_INPUT,
@@ -77,10 +68,8 @@ static aff_status write_with_attachments(aff_sim *sim, aff_snapshot_request *req
 aff_status aff_sim_write(aff_sim *sim, const char *path, const char *temporary_path, bool is_checkpoint,
                          aff_error *error) {
     const aff_output *output = &sim->settings->output;
-    char *configuration = aff_config_to_text(sim->configured);
-    char *beside = NULL;
-    if (asprintf(&beside, "%s.partial", path) < 0)
-        beside = NULL;
+    AFF_SCOPED(aff_free_text)
+    char *configuration = aff_config_to_text(sim->configured), *beside = aff_format_text("%s.partial", path);
     aff_snapshot_request request = {
         .path = path,
         .temporary_path = temporary_path ? temporary_path : beside,
@@ -96,11 +85,6 @@ aff_status aff_sim_write(aff_sim *sim, const char *path, const char *temporary_p
         .meshes = output->meshes,
         .compress = output->compress,
     };
-    aff_status status = configuration && beside ? AFF_OK : aff_out_of_memory(error, "a snapshot");
-    status = aff_ranks_agree(sim->ranks, status, error);
-    if (status == AFF_OK)
-        status = write_with_attachments(sim, &request, is_checkpoint, error);
-    free(configuration);
-    free(beside);
-    return status;
+    AFF_TRY(aff_all_have_room(sim->ranks, configuration && beside, "a snapshot", error));
+    return write_with_attachments(sim, &request, is_checkpoint, error);
 }

@@ -138,14 +138,11 @@ static aff_status join_parts(aff_sim *sim, const aff_bond_columns *bonds, aff_er
 static bool inherits_short_steps(const aff_settings *settings, const aff_snapshot *earlier) {
     if (!settings->start || aff_layout_find(&earlier->layout, AFF_REMAINDER_PREFIX "position/x") >= 0)
         return settings->start;
-    aff_settings before = {0};
-    aff_error ignored = {0};
+    AFF_SCOPED(aff_config_free) aff_settings before = {0};
     const bool stay_long =
         earlier->version > 1 &&
-        aff_config_parse_stored(earlier->path, earlier->configuration, &before, &ignored) == AFF_OK &&
+        aff_config_parse_stored(earlier->path, earlier->configuration, &before, NULL) == AFF_OK &&
         aff_least_step(settings) >= aff_least_step(&before);
-    aff_config_free(&before);
-    aff_error_clear(&ignored);
     return !stay_long;
 }
 
@@ -302,22 +299,19 @@ aff_status aff_sim_create(aff_ranks *ranks, const aff_settings *settings, aff_si
 
 static aff_status check_same_physics(const aff_snapshot *checkpoint, const aff_settings *settings,
                                      aff_error *error) {
-    aff_settings before;
-    aff_status status = aff_config_parse_stored(checkpoint->path, checkpoint->configuration, &before, error);
-    if (status == AFF_OK)
-        status = aff_config_check_same_physics(&before, settings, error);
+    AFF_SCOPED(aff_config_free) aff_settings before = {0};
+    AFF_TRY(aff_config_parse_stored(checkpoint->path, checkpoint->configuration, &before, error));
+    AFF_TRY(aff_config_check_same_physics(&before, settings, error));
     const aff_formulas *formulas = settings->formulas;
-    for (size_t i = 0; status == AFF_OK && checkpoint->version == 1 && formulas && formulas->velocity &&
-                       i < settings->population_count;
-         i++)
+    for (size_t i = 0;
+         checkpoint->version == 1 && formulas && formulas->velocity && i < settings->population_count; i++)
         if (!settings->plugin && !aff_population_rides(&settings->populations[i]) &&
             !aff_program_moves(formulas->rules[i]))
-            status = aff_fail(error, AFF_BAD_INPUT,
-                              "cannot resume: the attribute 'velocity' would now move population '%s'; add "
-                              "'step = step' to its rule, and give %s as run.start",
-                              settings->populations[i].name, checkpoint->path);
-    aff_config_free(&before);
-    return status;
+            return aff_fail(error, AFF_BAD_INPUT,
+                            "cannot resume: the attribute 'velocity' would now move population '%s'; add "
+                            "'step = step' to its rule, and give %s as run.start",
+                            settings->populations[i].name, checkpoint->path);
+    return AFF_OK;
 }
 
 /* A fixed field that a kernel starts is made again. */

@@ -67,6 +67,34 @@ bool aff_hdf5_can_shut_down(void) {
     return !has_failed_to_close;
 }
 
+bool aff_attribute_read(hid_t object, const char *name, hid_t type, hssize_t count, void *values) {
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), space = H5Aget_space(attribute);
+    const bool is_read =
+        H5Sget_simple_extent_npoints(space) == count && H5Aread(attribute, type, values) >= 0;
+    H5Sclose(space);
+    H5Aclose(attribute);
+    return is_read;
+}
+
+aff_status aff_attribute_write(hid_t object, const char *name, hid_t type, hsize_t count, const void *values,
+                               aff_error *error) {
+    const hid_t space = H5Screate_simple(count ? 1 : 0, &count, NULL);
+    const hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    const aff_status status = attribute >= 0 && H5Awrite(attribute, type, values) >= 0
+                                  ? AFF_OK
+                                  : aff_hdf5_fail("write", name, error);
+    H5Aclose(attribute);
+    H5Sclose(space);
+    H5Tclose(type);
+    return status;
+}
+
+hid_t aff_hdf5_timeless(hid_t class) {
+    const hid_t creation = H5Pcreate(class);
+    H5Pset_obj_track_times(creation, false);
+    return creation;
+}
+
 size_t aff_item_size(aff_item item) {
     static const size_t sizes[] = {[AFF_ITEM_U8] = 1,  [AFF_ITEM_U32] = 4,  [AFF_ITEM_U64] = 8,
                                    [AFF_ITEM_F32] = 4, [AFF_ITEM_F64] = 8,  [AFF_ITEM_I32] = 4,

@@ -39,6 +39,16 @@ aff_status aff_hdf5_close(hid_t file, aff_status status, aff_error *error);
 /** False once a file has failed to close: HDF5 would close it again in MPI_Finalize or exit(), and crash. */
 bool aff_hdf5_can_shut_down(void);
 
+/** Reads an attribute of `count` values as `type`. False if it is missing, or has another length or kind. */
+bool aff_attribute_read(hid_t object, const char *name, hid_t type, hssize_t count, void *values);
+
+/** Closes `type`. A `count` of 0 makes a scalar. Fails as aff_hdf5_fail does. */
+aff_status aff_attribute_write(hid_t object, const char *name, hid_t type, hsize_t count, const void *values,
+                               aff_error *error);
+
+/** Creation properties of that class with no time stamps, so that equal contents make equal files. */
+hid_t aff_hdf5_timeless(hid_t class);
+
 /** Of a number. */
 size_t aff_item_size(aff_item item);
 

@@ -1,5 +1,6 @@
 #include "store/draft.h"
 
+#include "core/files.h"
 #include "store/format.h"
 #include "store/watchdog.h"
 
@@ -21,13 +22,8 @@ static aff_status fail_on(const char *path, aff_error *error) {
     return aff_fail(error, AFF_FAILED, "%s: %s", path, strerror(errno));
 }
 
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static uint64_t hash_name(const char *path) {
-    return aff_hash_text(0, last_part(path));
+    return aff_hash_text(0, aff_file_name(path));
 }
 
 static aff_status lack_room(int cause, uint64_t bytes, aff_error *error) {
@@ -77,15 +73,13 @@ static void remove_leftovers(const char *path) {
     char prefix[sizeof MPI_PREFIX + 16], *name = NULL;
     snprintf(prefix, sizeof prefix, MPI_PREFIX, hash_name(path));
     DIR *folder = NULL;
-    aff_error ignored = {0};
-    if (open_folder(path, &folder, &name, &ignored) == AFF_OK) {
+    if (open_folder(path, &folder, &name, NULL) == AFF_OK) {
         for (const struct dirent *entry; (entry = readdir(folder));)
             if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
                 unlinkat(dirfd(folder), entry->d_name, 0);
         closedir(folder);
     }
     free(name);
-    aff_error_clear(&ignored);
 }
 
 static aff_status create(aff_draft *draft, uint64_t bytes, aff_error *error) {

@@ -41,16 +41,12 @@ static const struct table {
 };
 
 static aff_status fill_json(aff_graph_tables *tables, aff_graph *graph, aff_error *error) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
+    aff_text_stream stream;
+    const aff_status status = aff_text_open(&stream) ? aff_graph_write(graph, stream.out, error) : AFF_OK;
+    if (!(tables->storage[AFF_TABLE_JSON] = aff_text_close(&stream)))
         return aff_out_of_memory(error, "the model");
-    aff_status status = aff_graph_write(graph, out, error);
-    fclose(out);
-    tables->storage[AFF_TABLE_JSON] = text;
-    tables->arrays[AFF_TABLE_JSON].rows = size;
-    if (status == AFF_OK && size > AFF_MAX_GRAPH_BYTES)
+    tables->arrays[AFF_TABLE_JSON].rows = stream.size;
+    if (status == AFF_OK && stream.size > AFF_MAX_GRAPH_BYTES)
         return aff_fail(error, AFF_BAD_INPUT, "as canonical JSON, a model must be under 2 GiB");
     return status;
 }
@@ -150,7 +146,7 @@ aff_status aff_graph_tables_share(aff_graph_tables *tables, const aff_ranks *ran
     aff_ranks_sum(ranks, shapes, AFF_COUNT_OF(shapes));
     tables->traffic_words = 2 * (shapes[2 * AFF_TABLE_ENTRIES] + shapes[2 * AFF_TABLE_ARRIVALS]);
     const uint64_t *traffic = tables->traffic = calloc(tables->traffic_words + 1, sizeof(uint64_t));
-    AFF_TRY(aff_ranks_agree(ranks, traffic ? AFF_OK : aff_out_of_memory(error, "the traffic"), error));
+    AFF_TRY(aff_all_have_room(ranks, traffic, "the traffic", error));
     for (int table = 0; table < AFF_GRAPH_TABLES; table++) {
         bool is_traffic = table >= AFF_TABLE_RIDERS;
         tables->arrays[table] =

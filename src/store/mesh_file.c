@@ -73,16 +73,11 @@ static aff_status read_shape(aff_mesh_file *file, const aff_space *space, aff_er
 
 /* Leaves `*value` alone if there is no such attribute. */
 static aff_status read_number(const aff_mesh_file *file, const char *name, double *value, aff_error *error) {
-    if (H5Aexists(file->dataset, name) <= 0)
+    if (H5Aexists(file->dataset, name) <= 0 ||
+        aff_attribute_read(file->dataset, name, H5T_NATIVE_DOUBLE, 1, value))
         return AFF_OK;
-    hid_t attribute = H5Aopen(file->dataset, name, H5P_DEFAULT), extent = H5Aget_space(attribute);
-    const bool is_read =
-        H5Sget_simple_extent_npoints(extent) == 1 && H5Aread(attribute, H5T_NATIVE_DOUBLE, value) >= 0;
-    H5Sclose(extent);
-    H5Aclose(attribute);
-    return is_read ? AFF_OK
-                   : aff_fail(error, AFF_BAD_INPUT, "the attribute %s of %s must be one number", name,
-                              file->field->dataset);
+    return aff_fail(error, AFF_BAD_INPUT, "the attribute %s of %s must be one number", name,
+                    file->field->dataset);
 }
 
 /* NetCDF's conventions. Without _FillValue it marks gaps with a default, which only HDF5's own fill value

@@ -25,11 +25,15 @@ static aff_status get(aff_snapshot *snapshot, const char *name, hid_t type, hssi
     return aff_snapshot_blame(snapshot, status, error);
 }
 
+static hid_t string_type(size_t size) {
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, size);
+    return type;
+}
+
 static aff_status get_words(aff_snapshot *snapshot, const char *name, hssize_t count, char words[][WORD_SIZE],
                             aff_error *error) {
-    hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, WORD_SIZE);
-    return get(snapshot, name, type, count, words, error);
+    return get(snapshot, name, string_type(WORD_SIZE), count, words, error);
 }
 
 static aff_status get_choices(aff_snapshot *snapshot, const char *name, const char *const *allowed, int count,
@@ -63,16 +67,10 @@ static aff_status read_version(aff_snapshot *snapshot, aff_error *error) {
 }
 
 static void read_release(aff_snapshot *snapshot) {
-    hid_t attribute = H5Aopen(snapshot->file->id, "softwareVersion", H5P_DEFAULT);
-    if (attribute < 0)
-        return;
-    hid_t space = H5Aget_space(attribute), type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, sizeof snapshot->release.name);
-    if (H5Sget_simple_extent_npoints(space) != 1 || H5Aread(attribute, type, snapshot->release.name) < 0)
+    const hid_t type = string_type(sizeof snapshot->release.name);
+    if (!aff_attribute_read(snapshot->file->id, "softwareVersion", type, 1, snapshot->release.name))
         snapshot->release = (aff_release){0};
     H5Tclose(type);
-    H5Sclose(space);
-    H5Aclose(attribute);
 }
 
 static bool has(const aff_snapshot *snapshot, const char *name) {
@@ -80,8 +78,7 @@ static bool has(const aff_snapshot *snapshot, const char *name) {
 }
 
 static aff_status get_label(aff_snapshot *snapshot, const char *name, char *label, aff_error *error) {
-    hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, AFF_LABEL_BYTES);
+    const hid_t type = string_type(AFF_LABEL_BYTES);
     H5Tset_cset(type, H5T_CSET_UTF8);
     return get(snapshot, name, type, 1, label, error);
 }
@@ -321,19 +318,14 @@ static aff_status read_header(aff_snapshot *snapshot, aff_error *error) {
     read_release(snapshot);
     AFF_TRY(read_attributes(snapshot, error));
     AFF_TRY(open_datasets(snapshot, error));
-    aff_buffer scratch = {0};
-    aff_status status = read_texts(snapshot, &scratch, error);
-    if (status == AFF_OK)
-        status = read_counters(snapshot, &scratch, error);
-    aff_buffer_free(&scratch);
-    AFF_TRY(status);
-    char *columns = aff_format_text(AFF_PATH_COLUMNS, snapshot->counters.tick);
-    char *meshes = aff_format_text(AFF_PATH_MESHES, snapshot->counters.tick);
-    status = columns && meshes ? sort_datasets(snapshot, columns, meshes, error)
-                               : aff_out_of_memory(error, snapshot->path);
-    free(columns);
-    free(meshes);
-    return status;
+    AFF_SCOPED(aff_buffer_free) aff_buffer scratch = {0};
+    AFF_TRY(read_texts(snapshot, &scratch, error));
+    AFF_TRY(read_counters(snapshot, &scratch, error));
+    AFF_SCOPED(aff_free_text)
+    char *columns = aff_format_text(AFF_PATH_COLUMNS, snapshot->counters.tick),
+         *meshes = aff_format_text(AFF_PATH_MESHES, snapshot->counters.tick);
+    return columns && meshes ? sort_datasets(snapshot, columns, meshes, error)
+                             : aff_out_of_memory(error, snapshot->path);
 }
 
 bool aff_is_hdf5_file(const char *path) {

@@ -98,8 +98,7 @@ static unsigned check_run(const aff_row_batch *batch, const aff_snapshot *snapsh
     }
     for (size_t i = 0; i < AFF_COUNT_OF(float_ranges); i++) {
         const struct float_range *range = &float_ranges[i];
-        const bool has_units =
-            range->column == AFF_COLUMN_SPEED && (snapshot->units.has_size || snapshot->units.has_dt);
+        const bool has_units = range->column == AFF_COLUMN_SPEED && aff_has_units(&snapshot->units);
         if (!is_within((const float *)batch->columns[range->column] + from, count, range->low,
                        has_units ? FLT_MAX : range->high))
             bad |= 1U << range->column;

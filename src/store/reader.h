@@ -12,11 +12,21 @@
 aff_status aff_snapshot_open(aff_snapshot *snapshot, const char *path, aff_error *error);
 void aff_snapshot_close(aff_snapshot *snapshot);
 
-/** Whether the file starts as HDF5 does, and so is not text. */
+/** Whether the file starts as HDF5 does, and so is not text. A pipe is not looked at, which would use it up.
+ */
 bool aff_is_hdf5_file(const char *path);
 
 /** Whether it is sound HDF5 with an /afflate group, unlike a user's table. */
 bool aff_is_snapshot_file(const char *path);
+
+/** Passes a status on, but makes damage bad input: for a snapshot that is just one more of the user's files.
+ */
+static inline aff_status aff_snapshot_as_input(const aff_snapshot *snapshot, aff_status status,
+                                               aff_error *error) {
+    return status != AFF_OK && snapshot->damaged
+               ? aff_fail(error, AFF_BAD_INPUT, "%s", aff_error_message(error))
+               : status;
+}
 
 /** Rows of layout.columns[column] in its own type, but positions as doubles. The values are not checked. */
 aff_status aff_snapshot_read_column(aff_snapshot *snapshot, int column, uint64_t first, size_t count,

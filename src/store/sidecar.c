@@ -122,28 +122,24 @@ static bool has_plain_names(const aff_snapshot *snapshot) {
 
 /* False when memory is short. A file that cannot be read gets no grids. */
 static bool describe(known *file, const char *path) {
-    aff_snapshot snapshot;
-    aff_error ignored = {0};
-    bool is_sound = aff_snapshot_open(&snapshot, path, &ignored) == AFF_OK && has_plain_names(&snapshot);
-    bool has_room = true;
-    for (int kind = 0; is_sound && has_room && kind < GRID_KINDS; kind++) {
+    AFF_SCOPED(aff_snapshot_close) aff_snapshot snapshot = {0};
+    bool is_sound = aff_snapshot_open(&snapshot, path, NULL) == AFF_OK && has_plain_names(&snapshot);
+    for (int kind = 0; is_sound && kind < GRID_KINDS; kind++) {
         if (kind == AFFLATES && snapshot.rows == 0)
             continue;
-        size_t length;
-        FILE *xml = open_memstream(&file->grids[kind], &length);
-        has_room = xml != NULL;
+        aff_text_stream stream;
+        FILE *xml = aff_text_open(&stream);
         if (!xml)
-            break;
+            return false;
         fprintf(xml, "<Grid Name=\"%s\" GridType=\"Uniform\">\n<Time Value=\"%s\"/>\n",
                 kind == MESHES ? "meshes" : "afflates",
                 aff_reals_text(&(double){(double)snapshot.counters.tick * snapshot.units.dt}, 1, "").text);
         (kind == MESHES ? put_meshes : put_afflates)(xml, basename(path), &snapshot);
         fputs("</Grid>\n", xml);
-        has_room = fclose(xml) == 0;
+        if (!(file->grids[kind] = aff_text_close(&stream)))
+            return false;
     }
-    aff_snapshot_close(&snapshot);
-    aff_error_clear(&ignored);
-    return has_room;
+    return true;
 }
 
 static int by_tick(const void *left, const void *right) {
@@ -225,9 +221,7 @@ static void put_document(FILE *xml, const aff_sidecar *sidecar) {
 static aff_status replace(const aff_sidecar *sidecar, const char *path, const char *temporary,
                           aff_error *error) {
     if (!has_grids(sidecar, MESHES))
-        return unlink(path) == 0 || errno == ENOENT
-                   ? AFF_OK
-                   : aff_fail(error, AFF_FAILED, "cannot remove %s: %s", path, strerror(errno));
+        return aff_file_remove(path, error);
     FILE *xml = fopen(temporary, "we");
     if (xml)
         put_document(xml, sidecar);
@@ -251,16 +245,15 @@ void aff_sidecar_note(aff_sidecar *sidecar, const char *path) {
 
 aff_status aff_sidecar_update(aff_sidecar *sidecar, const char *directory, const char *temporary,
                               aff_error *error) {
-    char *folder = aff_format_text("%s/snapshots", directory);
-    char *path = aff_format_text("%s/snapshots.xmf", directory);
-    aff_status status = folder && path ? scan(sidecar, folder, error) : aff_out_of_memory(error, "a path");
-    if (status == AFF_OK)
-        status = replace(sidecar, path, temporary, error);
-    if (status == AFF_OK)
-        sidecar->bytes = size_of(path);
-    free(folder);
-    free(path);
-    return status;
+    AFF_SCOPED(aff_free_text)
+    char *folder = aff_format_text("%s/snapshots", directory),
+         *path = aff_format_text("%s/snapshots.xmf", directory);
+    if (!folder || !path)
+        return aff_out_of_memory(error, "a path");
+    AFF_TRY(scan(sidecar, folder, error));
+    AFF_TRY(replace(sidecar, path, temporary, error));
+    sidecar->bytes = size_of(path);
+    return AFF_OK;
 }
 
 void aff_sidecar_free(aff_sidecar *sidecar) {

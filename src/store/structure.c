@@ -32,12 +32,9 @@ static hid_t check(builder *self, hid_t result, const char *name) {
 /* Closes `type`. A count of 0 makes a scalar. */
 static void put(builder *self, hid_t object, const char *name, hid_t type, hsize_t count,
                 const void *values) {
-    hid_t space = H5Screate_simple(count ? 1 : 0, &count, NULL);
-    hid_t attribute = check(self, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT), name);
-    check(self, H5Awrite(attribute, type, values), name);
-    H5Aclose(attribute);
-    H5Sclose(space);
-    H5Tclose(type);
+    const aff_status status =
+        aff_attribute_write(object, name, type, count, values, self->status == AFF_OK ? self->error : NULL);
+    self->status = self->status == AFF_OK ? status : self->status;
 }
 
 static void put_numbers(builder *self, hid_t object, const char *name, aff_item item, hsize_t count,
@@ -117,8 +114,7 @@ static void describe_record(builder *self, hid_t record, const char *name, bool 
 static hid_t make_dataset(builder *self, aff_entry *entry) {
     const aff_writing *writing = self->writing;
     aff_dataset *dataset = &entry->dataset;
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_obj_track_times(creation, false);
+    hid_t creation = aff_hdf5_timeless(H5P_DATASET_CREATE);
     H5Pset_attr_phase_change(creation, MOST_COMPACT, MOST_COMPACT);
     if (writing->request->compress && entry->kind != AFF_ENTRY_ATTACHMENT && aff_volume(dataset->shape)) {
         hsize_t rows = AFF_MIN(writing->rows, AFF_CHUNK_ROWS);
@@ -257,8 +253,7 @@ static void make_tick(builder *self, const aff_contents *contents) {
 }
 
 static hid_t group_properties(hid_t class) {
-    hid_t creation = H5Pcreate(class);
-    H5Pset_obj_track_times(creation, false);
+    hid_t creation = aff_hdf5_timeless(class);
     H5Pset_link_phase_change(creation, MOST_COMPACT, MOST_COMPACT);
     H5Pset_attr_phase_change(creation, MOST_COMPACT, MOST_COMPACT);
     return creation;
@@ -286,7 +281,7 @@ static aff_status share_author(const aff_ranks *ranks, aff_buffer *author, aff_e
             name = NULL;
     name = name && *name ? name : "unknown";
     bool is_kept = aff_buffer_append(author, name, strlen(name) + 1);
-    AFF_TRY(aff_ranks_agree(ranks, is_kept ? AFF_OK : aff_out_of_memory(error, "a name"), error));
+    AFF_TRY(aff_all_have_room(ranks, is_kept, "a name", error));
     return aff_ranks_broadcast(ranks, author, error);
 }
 

@@ -16,18 +16,10 @@
 #define SEGMENT_DIGITS 15
 #define JOINED UINT64_MAX
 
-/* A file goes by its key: JOINED, or a segment's first tick. NULL when memory is short. */
-static char *path_of(const aff_track_files *files, uint64_t key) {
-    return key == JOINED ? strdup(files->joined) : aff_format_text("%s/" SEGMENT_NAME, files->parts, key);
-}
-
-/* Frees the path too. */
-static aff_status remove_file(char *path, aff_error *error) {
-    aff_status status = path ? AFF_OK : aff_out_of_memory(error, "a path");
-    if (path && unlink(path) != 0 && errno != ENOENT)
-        status = aff_fail(error, AFF_FAILED, "cannot remove %s: %m", path);
-    free(path);
-    return status;
+/* A file goes by its key: JOINED, or a segment's first tick. */
+static aff_file_path path_of(const aff_track_files *files, uint64_t key) {
+    return key == JOINED ? aff_path_of("%s", files->joined)
+                         : aff_path_of("%s/" SEGMENT_NAME, files->parts, key);
 }
 
 static aff_status list_segments(const aff_track_files *files, aff_ids *keys, aff_error *error) {
@@ -50,45 +42,39 @@ static aff_status list_segments(const aff_track_files *files, aff_ids *keys, aff
 }
 
 aff_status aff_track_files_has_segments(const aff_track_files *files, bool *has_some, aff_error *error) {
-    aff_ids keys = {0};
-    aff_status status = list_segments(files, &keys, error);
+    AFF_SCOPED(aff_ids_free) aff_ids keys = {0};
+    AFF_TRY(list_segments(files, &keys, error));
     *has_some = keys.count > 0;
-    aff_ids_free(&keys);
-    return status;
+    return AFF_OK;
 }
 
 /* Removes the segments that start at `tick` or later, newest first, and the folder if that empties it. */
 static aff_status remove_segments(const aff_track_files *files, uint64_t tick, aff_error *error) {
-    aff_ids keys = {0};
-    aff_status status = list_segments(files, &keys, error);
-    for (size_t i = keys.count; status == AFF_OK && i-- > 0 && keys.at[i] >= tick;)
-        status = remove_file(path_of(files, keys.at[i]), error);
-    aff_ids_free(&keys);
-    AFF_TRY(status);
+    AFF_SCOPED(aff_ids_free) aff_ids keys = {0};
+    AFF_TRY(list_segments(files, &keys, error));
+    for (size_t i = keys.count; i-- > 0 && keys.at[i] >= tick;)
+        AFF_TRY(aff_file_remove(path_of(files, keys.at[i]).text, error));
     rmdir(files->parts);
     return AFF_OK;
 }
 
 aff_status aff_track_files_remove(const aff_track_files *files, aff_error *error) {
     AFF_TRY(remove_segments(files, 0, error));
-    return remove_file(path_of(files, JOINED), error);
+    return aff_file_remove(files->joined, error);
 }
 
 typedef aff_status visitor(void *context, const aff_tracks *file, aff_error *error);
 
 static aff_status visit_one(const aff_track_files *files, uint64_t key, visitor *visit, void *context,
                             aff_error *error) {
-    char *path = path_of(files, key);
-    if (!path)
-        return aff_out_of_memory(error, "a path");
+    const aff_file_path path = path_of(files, key);
     aff_tracks file = {0};
-    aff_status status = aff_tracks_open(&file, path, files->schema, error);
+    aff_status status = aff_tracks_open(&file, path.text, files->schema, error);
     if (status == AFF_BAD_INPUT)
-        aff_error_set(error, status, "%s: %s; move the file away to go on without its tracks", path,
+        aff_error_set(error, status, "%s: %s; move the file away to go on without its tracks", path.text,
                       aff_error_message(error));
     if (status == AFF_OK)
         status = visit(context, &file, error);
-    free(path);
     return aff_tracks_close(&file, status, error);
 }
 
@@ -96,12 +82,11 @@ static aff_status visit_one(const aff_track_files *files, uint64_t key, visitor 
 static aff_status visit_all(const aff_track_files *files, visitor *visit, void *context, aff_error *error) {
     if (access(files->joined, F_OK) == 0)
         AFF_TRY(visit_one(files, JOINED, visit, context, error));
-    aff_ids keys = {0};
-    aff_status status = list_segments(files, &keys, error);
-    for (size_t i = 0; i < keys.count && status == AFF_OK; i++)
-        status = visit_one(files, keys.at[i], visit, context, error);
-    aff_ids_free(&keys);
-    return status;
+    AFF_SCOPED(aff_ids_free) aff_ids keys = {0};
+    AFF_TRY(list_segments(files, &keys, error));
+    for (size_t i = 0; i < keys.count; i++)
+        AFF_TRY(visit_one(files, keys.at[i], visit, context, error));
+    return AFF_OK;
 }
 
 /* The rows up to `last_tick` that the files hold, and their ids. */
@@ -132,15 +117,14 @@ static aff_status survey_file(void *context, const aff_tracks *file, aff_error *
     return AFF_OK;
 }
 
-static aff_status end_survey(survey *found, aff_status status) {
+static void end_survey(survey *found) {
     aff_ids_free(&found->ticks);
     aff_ids_free(&found->ids);
-    return status;
 }
 
 aff_status aff_track_files_check(const aff_track_files *files, aff_error *error) {
-    survey found = {.last_tick = 0};
-    return end_survey(&found, visit_all(files, survey_file, &found, error));
+    AFF_SCOPED(end_survey) survey found = {.last_tick = 0};
+    return visit_all(files, survey_file, &found, error);
 }
 
 /* A file to be written: from `rows`, or if that is NULL, from the stored files. */
@@ -222,12 +206,10 @@ static aff_status write_draft(new_file *to, const char *path, aff_error *error) 
 }
 
 static aff_status write_file(new_file *to, uint64_t key, aff_error *error) {
-    char *path = path_of(to->files, key);
-    aff_status status = path ? AFF_OK : aff_out_of_memory(error, "a path");
-    if (status == AFF_OK && write_draft(to, path, error) != AFF_OK)
-        status = aff_fail(error, AFF_FAILED, "cannot write %s: %s", path, aff_error_message(error));
-    free(path);
-    return status;
+    const aff_file_path path = path_of(to->files, key);
+    if (write_draft(to, path.text, error) == AFF_OK)
+        return AFF_OK;
+    return aff_fail(error, AFF_FAILED, "cannot write %s: %s", path.text, aff_error_message(error));
 }
 
 aff_status aff_track_files_add(const aff_track_files *files, const aff_ids *ticks, const aff_ids *ids,
@@ -247,36 +229,23 @@ static aff_status rewrite(const aff_track_files *files, const survey *found, aff
 aff_status aff_track_files_cut(const aff_track_files *files, uint64_t tick, uint64_t *last_row,
                                aff_error *error) {
     AFF_TRY(remove_segments(files, tick + 1, error));
-    survey found = {.last_tick = tick};
-    aff_status status = visit_all(files, survey_file, &found, error);
+    AFF_SCOPED(end_survey) survey found = {.last_tick = tick};
+    AFF_TRY(visit_all(files, survey_file, &found, error));
     *last_row = found.ticks.count ? found.ticks.at[found.ticks.count - 1] : AFF_NO_TRACK_ROW;
-    if (status == AFF_OK && found.has_later_rows)
-        status = rewrite(files, &found, error);
-    return end_survey(&found, status);
-}
-
-/* Runs that fit in one segment need no copy. */
-static aff_status promote(const aff_track_files *files, uint64_t key, aff_error *error) {
-    char *path = path_of(files, key);
-    aff_status status = path ? AFF_OK : aff_out_of_memory(error, "a path");
-    if (path && rename(path, files->joined) != 0)
-        status = aff_fail(error, AFF_FAILED, "cannot write %s: %m", files->joined);
-    free(path);
-    AFF_TRY(status);
-    return remove_segments(files, 0, error);
+    return found.has_later_rows ? rewrite(files, &found, error) : AFF_OK;
 }
 
 aff_status aff_track_files_join(const aff_track_files *files, aff_error *error) {
-    aff_ids keys = {0};
-    aff_status status = list_segments(files, &keys, error);
-    size_t count = keys.count;
-    uint64_t first = count ? keys.at[0] : 0;
-    aff_ids_free(&keys);
-    if (status != AFF_OK || count == 0)
-        return status;
-    if (count == 1 && access(files->joined, F_OK) != 0)
-        return promote(files, first, error);
-    survey found = {.last_tick = UINT64_MAX};
-    status = visit_all(files, survey_file, &found, error);
-    return end_survey(&found, status == AFF_OK ? rewrite(files, &found, error) : status);
+    AFF_SCOPED(aff_ids_free) aff_ids keys = {0};
+    AFF_TRY(list_segments(files, &keys, error));
+    if (keys.count == 0)
+        return AFF_OK;
+    /* Runs that fit in one segment need no copy. */
+    if (keys.count == 1 && access(files->joined, F_OK) != 0)
+        return rename(path_of(files, keys.at[0]).text, files->joined) == 0
+                   ? remove_segments(files, 0, error)
+                   : aff_file_failure(error, "write", files->joined);
+    AFF_SCOPED(end_survey) survey found = {.last_tick = UINT64_MAX};
+    AFF_TRY(visit_all(files, survey_file, &found, error));
+    return rewrite(files, &found, error);
 }

@@ -1,5 +1,6 @@
 #include "store/track_reader.h"
 
+#include "core/text.h"
 #include "store/track_files.h"
 
 #include <errno.h>
@@ -55,12 +56,10 @@ static void choose_rows(track_file *file, uint64_t tick, aff_trails *trails) {
 /* NAME.h5 has its segments in NAME.parts. */
 static aff_status find_segments(const char *path, bool *are_there, aff_error *error) {
     const char *suffix = strrchr(path, '.');
-    char *folder = NULL;
-    if (asprintf(&folder, "%.*s.parts", suffix ? (int)(suffix - path) : (int)strlen(path), path) < 0)
-        return aff_out_of_memory(error, "a path");
-    aff_status status = aff_track_files_has_segments(&(aff_track_files){.parts = folder}, are_there, error);
-    free(folder);
-    return status;
+    AFF_SCOPED(aff_free_text) char *folder = NULL;
+    AFF_TRY(aff_path_format(&folder, error, "%.*s.parts", suffix ? (int)(suffix - path) : (int)strlen(path),
+                            path));
+    return aff_track_files_has_segments(&(aff_track_files){.parts = folder}, are_there, error);
 }
 
 /* Reads the trails from `first` up to `end`, whose columns lie close together. */

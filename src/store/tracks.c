@@ -71,14 +71,9 @@ static aff_slab slab_of(const aff_dataset *dataset, size_t first, size_t count) 
 
 static aff_status check_version(hid_t file, aff_error *error) {
     uint32_t version = 0;
-    hid_t attribute = H5Aopen(file, VERSION_NAME, H5P_DEFAULT);
-    if (attribute < 0)
-        return aff_hdf5_fail("open", VERSION_NAME, error);
-    hid_t space = H5Aget_space(attribute);
-    bool is_read =
-        H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, H5T_NATIVE_UINT32, &version) >= 0;
-    H5Sclose(space);
-    H5Aclose(attribute);
+    if (H5Aexists(file, VERSION_NAME) <= 0)
+        return aff_fail(error, AFF_BAD_INPUT, "it has no " VERSION_NAME);
+    const bool is_read = aff_attribute_read(file, VERSION_NAME, H5T_NATIVE_UINT32, 1, &version);
     if (is_read && version >= 1 && version <= AFF_TRACKS_VERSION)
         return AFF_OK;
     return aff_fail(error, AFF_BAD_INPUT,
@@ -87,17 +82,13 @@ static aff_status check_version(hid_t file, aff_error *error) {
 }
 
 static aff_status read_axis(hid_t file, const char *name, aff_ids *list, aff_error *error) {
-    aff_dataset dataset = {0};
+    AFF_SCOPED(aff_dataset_close) aff_dataset dataset = {0};
     AFF_TRY(name_dataset(&dataset, &(aff_track_quantity){.name = name}, error));
-    aff_status status = aff_dataset_open(&dataset, file, error);
-    aff_slab all = aff_slab_of_all(&dataset);
-    size_t count = aff_volume(all.extent);
-    if (status == AFF_OK)
-        status = aff_ids_reserve(list, count, error);
-    if (status == AFF_OK)
-        status = aff_dataset_read(&dataset, &all, AFF_ITEM_U64, list->at, error);
-    aff_dataset_close(&dataset);
-    AFF_TRY(status);
+    AFF_TRY(aff_dataset_open(&dataset, file, error));
+    const aff_slab all = aff_slab_of_all(&dataset);
+    const size_t count = aff_volume(all.extent);
+    AFF_TRY(aff_ids_reserve(list, count, error));
+    AFF_TRY(aff_dataset_read(&dataset, &all, AFF_ITEM_U64, list->at, error));
     list->count = count;
     for (size_t i = 1; i < count; i++)
         if (list->at[i] <= list->at[i - 1])
@@ -145,15 +136,8 @@ aff_status aff_tracks_read(const aff_tracks *tracks, size_t first, size_t count,
 /* A single value is stored as a scalar, and so is a text. */
 static aff_status write_attribute(hid_t file, const char *name, aff_item item, const void *values,
                                   hsize_t count, aff_error *error) {
-    hid_t type = aff_item_type(item, item == AFF_ITEM_TEXT ? strlen(values) : 0);
-    hid_t space = H5Screate_simple(count > 1, &count, NULL);
-    hid_t attribute = H5Acreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    bool is_written = attribute >= 0 && H5Awrite(attribute, type, values) >= 0;
-    aff_status status = is_written ? AFF_OK : aff_hdf5_fail("write", name, error);
-    H5Aclose(attribute);
-    H5Sclose(space);
-    H5Tclose(type);
-    return status;
+    const hid_t type = aff_item_type(item, item == AFF_ITEM_TEXT ? strlen(values) : 0);
+    return aff_attribute_write(file, name, type, count > 1 ? count : 0, values, error);
 }
 
 static aff_status write_header(hid_t file, const aff_space *space, const aff_units *units, aff_error *error) {
@@ -172,13 +156,6 @@ static aff_status write_header(hid_t file, const aff_space *space, const aff_uni
     return *units->time ? write_attribute(file, "time_unit", AFF_ITEM_TEXT, units->time, 1, error) : AFF_OK;
 }
 
-/* So that equal tracks make equal files. */
-static hid_t without_time_stamps(hid_t class) {
-    hid_t creation = H5Pcreate(class);
-    H5Pset_obj_track_times(creation, false);
-    return creation;
-}
-
 static aff_status create_dataset(aff_dataset *dataset, hid_t file, const aff_track_quantity *quantity,
                                  int rank, const hsize_t *shape, aff_error *error) {
     *dataset = (aff_dataset){.item = quantity->item, .rank = rank, .shape = {1, 1, 1}};
@@ -187,7 +164,7 @@ static aff_status create_dataset(aff_dataset *dataset, hid_t file, const aff_tra
     memcpy(dataset->shape + 3 - rank, shape, (size_t)rank * sizeof *shape);
     hid_t type = aff_item_type(quantity->item, 0);
     hid_t space = H5Screate_simple(rank, shape, NULL);
-    hid_t creation = without_time_stamps(H5P_DATASET_CREATE);
+    hid_t creation = aff_hdf5_timeless(H5P_DATASET_CREATE);
     dataset->id = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     aff_status status = dataset->id < 0 ? aff_hdf5_fail("create", name, error) : AFF_OK;
     H5Pclose(creation);
@@ -197,14 +174,11 @@ static aff_status create_dataset(aff_dataset *dataset, hid_t file, const aff_tra
 }
 
 static aff_status write_axis(hid_t file, const char *name, const aff_ids *list, aff_error *error) {
-    aff_dataset dataset;
+    AFF_SCOPED(aff_dataset_close) aff_dataset dataset = {0};
     const aff_track_quantity axis = {.name = name, .item = AFF_ITEM_U64};
-    aff_status status = create_dataset(&dataset, file, &axis, 1, &(hsize_t){list->count}, error);
-    aff_slab all = aff_slab_of_all(&dataset);
-    if (status == AFF_OK)
-        status = aff_dataset_write(&dataset, &all, H5P_DEFAULT, list->at, error);
-    aff_dataset_close(&dataset);
-    return status;
+    AFF_TRY(create_dataset(&dataset, file, &axis, 1, &(hsize_t){list->count}, error));
+    const aff_slab all = aff_slab_of_all(&dataset);
+    return aff_dataset_write(&dataset, &all, H5P_DEFAULT, list->at, error);
 }
 
 static aff_status create_file(aff_tracks *tracks, const char *path, aff_error *error) {
@@ -213,7 +187,7 @@ static aff_status create_file(aff_tracks *tracks, const char *path, aff_error *e
     H5Pset_file_locking(access, false, true);
     /* A buffered write would fail only when its dataset is closed, and that result is not checked. */
     H5Pset_sieve_buf_size(access, 0);
-    hid_t creation = without_time_stamps(H5P_FILE_CREATE);
+    hid_t creation = aff_hdf5_timeless(H5P_FILE_CREATE);
     tracks->file = H5Fcreate(path, H5F_ACC_TRUNC, creation, access);
     aff_status status = tracks->file < 0 ? aff_hdf5_fail("create", path, error) : AFF_OK;
     H5Pclose(creation);
@@ -225,7 +199,7 @@ static aff_status create_file(aff_tracks *tracks, const char *path, aff_error *e
 static aff_status create_group(const aff_tracks *tracks, aff_error *error) {
     if (!tracks->schema->quantities[tracks->schema->count - 1].is_attribute)
         return AFF_OK;
-    hid_t creation = without_time_stamps(H5P_GROUP_CREATE);
+    hid_t creation = aff_hdf5_timeless(H5P_GROUP_CREATE);
     hid_t group = H5Gcreate2(tracks->file, ATTRIBUTES_NAME, H5P_DEFAULT, creation, H5P_DEFAULT);
     aff_status status = group < 0 ? aff_hdf5_fail("create", ATTRIBUTES_NAME, error) : AFF_OK;
     H5Gclose(group);

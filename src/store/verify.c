@@ -33,10 +33,9 @@ aff_status aff_snapshot_check_mesh(aff_snapshot *snapshot, const char *name, aff
     size_t mesh = 0;
     while (strcmp(snapshot->mesh_names[mesh], name) != 0)
         mesh++;
-    aff_buffer scratch = {0};
+    AFF_SCOPED(aff_buffer_free) aff_buffer scratch = {0};
     uint64_t checksum = 0;
     aff_status status = sum_dataset(snapshot->file->meshes[mesh], 0, 1, &scratch, &checksum, error);
-    aff_buffer_free(&scratch);
     AFF_TRY(aff_snapshot_blame(snapshot, status, error));
     return aff_snapshot_compare(snapshot, snapshot->file->meshes[mesh], checksum, error);
 }
@@ -53,12 +52,11 @@ aff_status aff_snapshot_sum_datasets(aff_snapshot *snapshot, bool with_columns, 
     aff_status status = AFF_OK;
     if (part == 0 && H5Lvisit(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, pass_by, NULL) < 0)
         status = aff_hdf5_fail("list", "its contents", error);
-    aff_buffer scratch = {0};
+    AFF_SCOPED(aff_buffer_free) aff_buffer scratch = {0};
     for (size_t i = 0; i < file->count && status == AFF_OK; i++)
         if (with_columns || !is_column(snapshot, &file->datasets[i]))
             status = sum_dataset(&file->datasets[i], (int)(((size_t)part + i) % (size_t)parts), parts,
                                  &scratch, &checksums[i], error);
-    aff_buffer_free(&scratch);
     return aff_snapshot_blame(snapshot, status, error);
 }
 

@@ -8,11 +8,8 @@ static aff_status check_size(const aff_dataset *dataset, const aff_space *space,
     if (H5Aexists(dataset->id, "size") <= 0)
         return AFF_OK;
     double size[3] = {0};
-    const hid_t attribute = H5Aopen(dataset->id, "size", H5P_DEFAULT), shape = H5Aget_space(attribute);
-    const hssize_t count = H5Sget_simple_extent_npoints(shape);
-    const bool is_read = (count == 2 || count == 3) && H5Aread(attribute, H5T_NATIVE_DOUBLE, size) >= 0;
-    H5Sclose(shape);
-    H5Aclose(attribute);
+    const bool is_read = aff_attribute_read(dataset->id, "size", H5T_NATIVE_DOUBLE, 3, size) ||
+                         aff_attribute_read(dataset->id, "size", H5T_NATIVE_DOUBLE, 2, size);
     for (int axis = 0; is_read && axis < aff_space_dimensions(space); axis++)
         if (!(fabs(size[axis] - space->size[axis]) <= 1e-6 * space->size[axis]))
             return aff_fail(error, AFF_BAD_INPUT,

@@ -36,8 +36,7 @@ static uint32_t rows_in_tile(const aff_snapshot_request *request, const aff_tile
 aff_status aff_rows_count(aff_writing *writing, aff_error *error) {
     const aff_domain *domain = writing->domain;
     uint64_t *rows = writing->tile_rows = calloc(domain->tile_count + 1, sizeof *rows);
-    AFF_TRY(
-        aff_ranks_agree(domain->ranks, rows ? AFF_OK : aff_out_of_memory(error, "the tiles' rows"), error));
+    AFF_TRY(aff_all_have_room(domain->ranks, rows, "the tiles' rows", error));
     uint64_t share = 0;
 #pragma omp parallel for num_threads(domain->threads) schedule(dynamic, 16) reduction(+ : share)
     for (size_t i = 0; i < domain->tile_count; i++)

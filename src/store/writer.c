@@ -81,12 +81,9 @@ static aff_status write_file(aff_writing *writing, aff_error *error) {
 }
 
 static aff_status read_back(const aff_ranks *ranks, const char *path, aff_error *error) {
-    aff_snapshot snapshot;
-    aff_status status = aff_snapshot_open_together(ranks, &snapshot, path, error);
-    if (status == AFF_OK)
-        status = aff_snapshot_check_together(ranks, &snapshot, true, error);
-    aff_snapshot_close(&snapshot);
-    return status;
+    AFF_SCOPED(aff_snapshot_close) aff_snapshot snapshot = {0};
+    AFF_TRY(aff_snapshot_open_together(ranks, &snapshot, path, error));
+    return aff_snapshot_check_together(ranks, &snapshot, true, error);
 }
 
 static aff_status write_and_rename(aff_writing *writing, aff_error *error) {

@@ -9,6 +9,14 @@ enum { AFF_MOST_BOND_VALUES = AFF_COUNT_OF(((aff_bond_columns *)0)->value_names)
 
 bool aff_column_is_of_bonds(const aff_column *column);
 
+/** Whether users see it as a value of the afflate's own: a float that is no remainder and no bond's, or an
+ * id. */
+static inline bool aff_column_is_value(const aff_column *column) {
+    return aff_column_is_id_attribute(column) ||
+           (column->is_state && column->type == AFF_F32 && !aff_column_is_remainder(column) &&
+            !aff_column_is_of_bonds(column));
+}
+
 /** Those that a layout has, such as a snapshot's. The names are part of its own. */
 aff_bond_columns aff_bond_columns_find(const aff_layout *layout);
 

@@ -39,12 +39,9 @@ static aff_status relist(aff_frames *frames, const uint64_t *ticks, size_t count
         if (old < frames->count && frames->at[old].tick == ticks[i])
             list[i] = frames->at[old];
         list[i].tick = ticks[i];
-        list[i].path = NULL;
-        aff_status status =
-            aff_folder_numbered(&frames->folder, AFF_SNAPSHOTS, ticks[i], &list[i].path, error);
-        if (status != AFF_OK) {
+        if (!(list[i].path = strdup(aff_folder_numbered(&frames->folder, AFF_SNAPSHOTS, ticks[i]).text))) {
             free_list(list, i);
-            return status;
+            return aff_out_of_memory(error, "a path");
         }
         if (*frame < frames->count && ticks[i] <= frames->at[*frame].tick)
             place = i;

@@ -18,11 +18,6 @@ aff_label aff_view_quantity_name(const aff_snapshot *snapshot, aff_view_quantity
     return (aff_label){(int)strcspn(name, quantity.components > 1 ? "/" : ""), name};
 }
 
-static bool is_shown(const aff_column *column) {
-    return aff_column_is_id_attribute(column) ||
-           (column->type == AFF_F32 && !aff_column_is_remainder(column) && !aff_column_is_of_bonds(column));
-}
-
 static int count_components(const aff_layout *layout, int column) {
     const char *name = layout->columns[column].name;
     size_t stem = strcspn(name, "/");
@@ -39,7 +34,7 @@ aff_view_quantity aff_view_quantity_at(const aff_snapshot *snapshot, size_t inde
     index -= AFF_COUNT_OF(base_quantities);
     const aff_layout *layout = &snapshot->layout;
     for (int column = AFF_BASE_COLUMNS; column < layout->count; column += count_components(layout, column))
-        if (is_shown(&layout->columns[column]) && !index--)
+        if (aff_column_is_value(&layout->columns[column]) && !index--)
             return (aff_view_quantity){column, count_components(layout, column)};
     return (aff_view_quantity){0};
 }
@@ -53,7 +48,7 @@ aff_status aff_view_quantity_find(const aff_snapshot *snapshot, const char *name
             return AFF_OK;
     }
     *quantity = (aff_view_quantity){aff_layout_find(&snapshot->layout, name), 1};
-    if (quantity->column >= 0 && is_shown(&columns[quantity->column]))
+    if (quantity->column >= 0 && aff_column_is_value(&columns[quantity->column]))
         return AFF_OK;
     aff_error_set(error, AFF_BAD_INPUT, "the afflates in %s have no '%s'; they have", snapshot->path, name);
     for (size_t i = 0; aff_view_quantity_at(snapshot, i).components; i++) {
