@@ -88,6 +88,12 @@ aff_status aff_file_remove(const char *path, aff_error *error) {
     return unlink(path) == 0 || errno == ENOENT ? AFF_OK : aff_file_failure(error, "remove", path);
 }
 
+aff_status aff_file_remove_through(const char *path, const char *temporary_path, aff_error *error) {
+    if (rename(path, temporary_path) == 0)
+        return aff_file_remove(temporary_path, error);
+    return errno == ENOENT ? AFF_OK : aff_file_failure(error, "remove", path);
+}
+
 void aff_remove_with_files(int parent, const char *name) {
     int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0) {

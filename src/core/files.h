@@ -48,6 +48,9 @@ aff_status aff_file_replace(const char *path, const char *temporary_path, const 
 /** A file that is not there is no fault. */
 aff_status aff_file_remove(const char *path, aff_error *error);
 
+/** The same, by way of `temporary_path`, so that nothing is removed once that one's folder has gone. */
+aff_status aff_file_remove_through(const char *path, const char *temporary_path, aff_error *error);
+
 /** Removes a file, or a folder of files, as far as it can. `parent` is as for unlinkat. Follows no link. */
 void aff_remove_with_files(int parent, const char *name);
 

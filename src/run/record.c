@@ -112,7 +112,8 @@ static aff_status remove_old_checkpoints(const aff_job *job, aff_error *error) {
         const bool is_due = aff_checkpoint_is_due(job->settings.output.checkpoints, tick, last_tick);
         due += is_due;
         if (newer >= newest_kept && !(is_due && due <= due_kept))
-            AFF_TRY(aff_file_remove(aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, tick).text, error));
+            AFF_TRY(aff_file_remove_through(aff_folder_numbered(&job->folder, AFF_CHECKPOINTS, tick).text,
+                                            job->folder.paths[AFF_FILE_PARTIAL_CHECKPOINT], error));
     }
     return AFF_OK;
 }

@@ -193,6 +193,11 @@ static aff_status record_failure(aff_job *job, aff_status status, aff_error *err
     return status;
 }
 
+/* A folder that goes while the ranks open a file together can leave them waiting for each other. */
+static aff_status check_folder(void *context, aff_error *error) {
+    return aff_folder_check_ours(&((const aff_job *)context)->folder, error);
+}
+
 static void record_abort(void *context, const char *message) {
     const aff_job *job = context;
     aff_summary_mark_failed(&job->folder, message);
@@ -214,9 +219,9 @@ aff_status aff_run_job(aff_ranks *ranks, const aff_run_request *request, aff_run
                        aff_error *error) {
     aff_job job = {.ranks = ranks, .request = request};
     *outcome = (aff_run_outcome){0};
-    aff_watchdog_on_abort(record_abort, &job);
+    aff_watchdog_on_abort(check_folder, record_abort, &job);
     aff_status status = load_and_run(&job, outcome, error);
-    aff_watchdog_on_abort(NULL, NULL);
+    aff_watchdog_on_abort(NULL, NULL, NULL);
     if (status != AFF_OK && job.owns_folder)
         status = record_failure(&job, status, error);
     close_job(&job);

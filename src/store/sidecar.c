@@ -221,7 +221,7 @@ static void put_document(FILE *xml, const aff_sidecar *sidecar) {
 static aff_status replace(const aff_sidecar *sidecar, const char *path, const char *temporary,
                           aff_error *error) {
     if (!has_grids(sidecar, MESHES))
-        return aff_file_remove(path, error);
+        return aff_file_remove_through(path, temporary, error);
     FILE *xml = fopen(temporary, "we");
     if (xml)
         put_document(xml, sidecar);

@@ -27,6 +27,7 @@ static struct {
     bool has_thread;
     pthread_t thread;
     sem_t is_over;
+    aff_abort_check *check;
     aff_abort_handler *on_abort;
     void *context;
     aff_abort_handler *on_stuck;
@@ -49,6 +50,9 @@ static void abort_job(int cause) {
     snprintf(message, sizeof message,
              "cannot write %s: %s; the job is aborted, since ranks were left waiting", watch.file.path,
              cause ? aff_watchdog_words(cause) : "HDF5 failed on one rank");
+    aff_error deeper = {0};
+    if (watch.check && watch.check(watch.context, &deeper) != AFF_OK)
+        snprintf(message, sizeof message, "%s", aff_error_message(&deeper));
     fprintf(stderr, "afflate: error: %s\n", message);
     if (watch.on_abort)
         watch.on_abort(watch.context, message);
@@ -167,7 +171,8 @@ void aff_watchdog_stop(void) {
     watch.has_thread = false;
 }
 
-void aff_watchdog_on_abort(aff_abort_handler *handler, void *context) {
+void aff_watchdog_on_abort(aff_abort_check *check, aff_abort_handler *handler, void *context) {
+    watch.check = check;
     watch.on_abort = handler;
     watch.context = context;
 }

@@ -33,8 +33,11 @@ void aff_watchdog_stop(void);
 /** Gets the error just before the job is aborted, on the watchdog's thread, so it may not use MPI or HDF5. */
 typedef void aff_abort_handler(void *context, const char *message);
 
-/** NULL for none. */
-void aff_watchdog_on_abort(aff_abort_handler *handler, void *context);
+/** Is called there first. If it fails, its error is the deeper cause, and is reported instead. */
+typedef aff_status aff_abort_check(void *context, aff_error *error);
+
+/** Both are NULL for none. */
+void aff_watchdog_on_abort(aff_abort_check *check, aff_abort_handler *handler, void *context);
 
 /** With a handler, the job is not aborted: each rank's gets the cause, and the writers stay stuck. */
 void aff_watchdog_spare_job(aff_abort_handler *handler);

@@ -48,8 +48,18 @@ def faulty_jobs(tmp_path_factory, faulty_disk):
                "FAULT_SECONDS": STALL_SECONDS, "OMPI_MCA_io": back_end}
         return folder, words, jobs.run(folder, *words, ranks=2, env=env, status=None)
 
-    with ThreadPoolExecutor(len(WRITE_FAULTS)) as pool:
-        return {fault: pool.submit(run, fault, tmp_path_factory.mktemp("fault")) for fault in WRITE_FAULTS}
+    def move_while_stuck(folder):
+        env = {**faulty_disk, "FAULT": "slow", "FAULT_RANK": 1, "FAULT_FILES": "/checkpoint", "FAULT_AT": 3,
+               "FAULT_SECONDS": launch.TIMEOUT // 2}
+        with jobs.start(folder, ranks=2, env=env) as job:
+            job.wait_until(lambda: any(job.out.glob("checkpoints/.partial-*/checkpoint")))
+            job.out.rename(folder / "moved")
+            job.finish()
+        return job
+
+    with ThreadPoolExecutor(len(WRITE_FAULTS) + 1) as pool:
+        started = {each: pool.submit(run, each, tmp_path_factory.mktemp("fault")) for each in WRITE_FAULTS}
+        return {**started, "moved": pool.submit(move_while_stuck, tmp_path_factory.mktemp("moved"))}
 
 
 @pytest.mark.parametrize("fault", WRITE_FAULTS[:-1], ids=str)
@@ -71,6 +81,12 @@ def test_a_write_that_stalls_is_waited_for(faulty_jobs, straight):
     folder, _, result = faulty_jobs[WRITE_FAULTS[-1]].result()
     assert result.returncode == 0 and "The stall is over" in result.stdout, result.stderr
     jobs.assert_same_results(folder / "out", straight)
+
+
+def test_ranks_left_waiting_by_a_folder_that_was_moved_say_so(faulty_jobs):
+    job = faulty_jobs["moved"].result()
+    assert job.process.returncode == 1
+    assert f"{job.out} was removed, moved or taken" in jobs.the_error(job.log.read_text())
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
