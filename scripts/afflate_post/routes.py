@@ -1,5 +1,6 @@
 """The lengths and durations of riders' routes, from a snapshot's tables."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -43,22 +44,42 @@ def _lengths_back(lengths: Array, before: Array, ends: Array) -> Array:
     return total
 
 
-def fastest_routes(graph: Graph, origins: Array, goals: Array) -> tuple[Array, Array]:
-    """For pairs of rows of `graph.destinations`: the length, and the ticks that it takes at a step of 1."""
+def _durations(graph: Graph) -> Array:
+    speeds = [float(each.get(SPEED, 1)) for each in graph.section_metadata]
+    return np.asarray(graph.sections["length"] / speeds)
+
+
+def _searches(graph: Graph, moves: Any, origins: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """For each distinct origin: its places among `origins`, and each way's time and predecessor."""
     from scipy.sparse import csgraph
 
-    lengths = graph.sections["length"]
-    durations = lengths / [float(each.get(SPEED, 1)) for each in graph.section_metadata]
+    ways = 2 * graph.destinations["section"].astype(np.int64)
+    order = np.argsort(origins, kind="stable")
+    starts, firsts = np.unique(origins[order], return_index=True)
+    for start, places in zip(starts, np.split(order, firsts[1:])):
+        times, before, _ = csgraph.dijkstra(moves, indices=[ways[start], ways[start] + 1], min_only=True,
+                                            return_predecessors=True)
+        yield places, times, before
+
+
+def ridden(graph: Graph, origins: Array, ways: Array, progress: Array) -> Array:
+    """The ticks at a step of 1 from riders' origins to their places, which are given as in a snapshot."""
+    durations = _durations(graph)
+    ticks: Array = progress - durations[ways // 2] / 2
+    for riders, times, _ in _searches(graph, _moves(graph, durations), origins):
+        ticks[riders] += times[ways[riders]]
+    return ticks
+
+
+def fastest_routes(graph: Graph, origins: Array, goals: Array) -> tuple[Array, Array]:
+    """For pairs of rows of `graph.destinations`: the length, and the ticks that it takes at a step of 1."""
+    lengths, durations = graph.sections["length"], _durations(graph)
     has_speeds = (durations != lengths).any()
     moves, ways = _moves(graph, durations), 2 * graph.destinations["section"].astype(np.int64)
     if len(np.unique(goals)) < len(np.unique(origins)):
         moves, origins, goals = moves.T.tocsr(), goals, origins
     far, ticks = np.empty((2, len(origins)))
-    order = np.argsort(origins, kind="stable")
-    starts, firsts = np.unique(origins[order], return_index=True)
-    for start, pairs in zip(starts, np.split(order, firsts[1:])):
-        times, before, _ = csgraph.dijkstra(moves, indices=[ways[start], ways[start] + 1], min_only=True,
-                                            return_predecessors=True)
+    for pairs, times, before in _searches(graph, moves, origins):
         ends = ways[goals[pairs]]
         ends += times[ends + 1] < times[ends]
         ticks[pairs] = times[ends]

@@ -166,7 +166,7 @@ def test_a_change_to_a_nameless_copy_is_refused():
         pond.afflates["speed"] *= 0.5
         assert_array_equal(pond.afflates["speed"], speeds / 2)
         assert type(speeds.sum()) is np.float32 and repr(speeds).startswith("array(")
-        assert type(speeds + 1) is type(pickle.loads(pickle.dumps(speeds))) is np.ndarray
+        assert {type(speeds + 1), type(pickle.loads(pickle.dumps(speeds)))} == {np.ndarray}
 
 
 def test_a_new_value_clears_its_own_remainder_alone():

@@ -183,7 +183,7 @@ def test_traffic_says_how_many_riders_are_under_way(tmp_path, stats):
     build(tmp_path, SHORT_CUT, SHORT_CUT_LINKS)
     text = config(tmp_path, DEMAND + "1,3,1\n", ticks=30) + "rate = 1\n[population.gas]\ncount = 7\n"
     out = simulate(tmp_path, text, *settings(output__stats_every=stats))
-    assert "18 journeys have ended and are counted; 22 riders are still under way at tick 30" in call(
+    assert "18 journeys have ended, and 22 are under way at tick 30" in call(
         "traffic", out, "--by", "trip")[1]
 
 

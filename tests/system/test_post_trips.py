@@ -6,6 +6,7 @@ import shutil
 import networkx
 import numpy as np
 import pytest
+from afflate_post import Run, Snapshot
 from constructed import call, post, refusal
 from launch import ROOT, afflate
 from PIL import Image
@@ -41,6 +42,29 @@ def test_empty_track_gives_the_length_over_the_speed_and_no_delay(tmp_path):
     assert not found["mean_delay_ticks"].any()
 
 
+def test_riders_under_way_count_with_their_pace(tmp_path):
+    """Only the first to leave are free, and they alone have arrived."""
+    flags = ["--set=run.ticks=200", "--set=rule.step=if(slow, 1 / 1024, 1)",
+             "--set=attributes.slow=tick > 20", "--set=output.afflates=none"]
+    out = rush(tmp_path / "out", TOWN / "rush.ini", *flags)
+    found, riders = post("traffic", out, "--by", "trip"), Snapshot(max(out.glob("checkpoints/*"))).afflates
+    assert found["trips"].sum() == 30 and found["under_way"].sum() == 270
+    addresses = Run(out).graph.destinations["address"].astype(float)
+    for origin, goal, count, free, delay in zip(*map(found.get, ("from", "to", "trips", "free_ticks",
+                                                                 "mean_delay_ticks"))):
+        own = (addresses[riders["rider_origin"]] == origin) & (addresses[riders["rider_destination"]] == goal)
+        time = np.sum(200.0 - riders["rider_departure"][own])
+        assert delay == pytest.approx(time * (1 - 1 / 1024) / (count + time / 1024 / free), rel=1e-4)
+
+
+def test_empty_track_has_no_delay_half_way_either(tmp_path):
+    out = rush(tmp_path / "out", TOWN / "rush.ini", "--set=run.ticks=50", "--set=rule.step=speed",
+               "--set=population.cars.speed=0.75")
+    found, goals = post("traffic", out, "--by", "trip"), post("traffic", out)
+    assert found["under_way"].sum() > 40 and found["mean_delay_ticks"] == pytest.approx(0, abs=1e-5)
+    assert goals["under_way"].sum() == 75 - goals["arrivals"].sum()
+
+
 def test_the_bridge_delays_those_who_cross_it(jammed, tmp_path):
     found = post("traffic", jammed, "--by", "trip", "--plot", tmp_path / "a.png", "--map", tmp_path / "b.png")
     delays = dict(zip(zip(found["from_name"], found["to_name"]), found["mean_delay_ticks"]))
@@ -49,14 +73,14 @@ def test_the_bridge_delays_those_who_cross_it(jammed, tmp_path):
     assert all(np.asarray(Image.open(tmp_path / name)).std() > 10 for name in ("a.png", "b.png"))
 
 
-def test_means_are_of_the_whole_rows_that_arrive_within_the_ticks(jammed, tmp_path):
+def test_means_are_of_the_whole_rows_up_to_the_end_of_the_ticks(jammed, tmp_path):
     out = shutil.copytree(jammed, tmp_path / "out")
     log = ("id,population,from,to,departure,arrival\n1,cars,1,2,0,30\n2,cars,7,8,20,40\n3,cars,,2,0,50\n"
-           "4,cars,1,2,20,60\n5,cars,1,2,0,90\n6,cars,1,2,0,9")
+           "4,cars,1,2,20,60\n5,cars,1,2,0,120\n6,cars,1,2,0,9")
     (out / "trips.csv").write_text(log)
     text, warnings = call("traffic", out, "--by", "trip", "--ticks", ":60")
-    assert text.splitlines()[1:] == ["1,2,Northfield,Mill Lane,2,25,25,35,10",
-                                     '7,8,"Bridge, west end","Bridge, east end",1,12,12,20,8']
+    assert text.splitlines()[1:] == ["1,2,Northfield,Mill Lane,2,25,25,52,27,1",
+                                     '7,8,"Bridge, west end","Bridge, east end",1,12,12,20,8,0']
     assert "1 journeys have no origin" in warnings
     (out / "trips.csv").write_text(log.replace(",7,", ",77,"))
     assert "trips.csv:3: no population or address is '77'" in refusal("traffic", out, "--by", "trip")

@@ -3,12 +3,13 @@
 Counts are those between the first and the last chosen snapshot, or since tick 0 if there is only one.
 A flow is a count for each tick. The columns depend on --by:
 
-  destination  address, name, arrivals, flow, mean_travel_ticks
+  destination  address, name, arrivals, flow, mean_travel_ticks (of those), and of the riders at the end:
+               under_way, mean_ticks_so_far
   section      section, length, entries, flow, riders (at the end), mean_riders (over the snapshots),
                mean_speed, link_id (from the metadata). The insides of junctions have no rows
   tick         tick, riders, and since the snapshot before: entries, arrivals, flow, mean_travel_ticks
   trip         for each origin and destination: from, to, from_name, to_name, trips, length (of the
-               route), free_ticks, mean_travel_ticks, mean_delay_ticks
+               route), free_ticks, mean_travel_ticks, mean_delay_ticks, under_way
 
 mean_speed is the crossings a tick (the mean of entries and exits) times length over mean_riders. It is an
 estimate from the riders that the snapshots catch, so near full speed it can pass 1. It is empty with one
@@ -17,7 +18,8 @@ when the standard error of mean_riders is over a tenth.
 
 --by trip takes the rows of trips.csv that arrive within --ticks. free_ticks is the route's duration over
 the population's speed, rounded up, and delay is travel time less that. For a range of speeds it is the
-mean over the range, so a fast rider's delay is below 0. Riders still under way are not counted.
+mean over the range, so a fast rider's delay is below 0. One that is under way at the end
+adds its time so far to the means, and counts in them as the share of its journey that it has made.
 
 The plot has a map of the flow, the travel time to each destination, and both over time. By trip, it has
 travel time against free time, the most delayed pairs, the spread of delays, and delay against departure.
@@ -51,12 +53,16 @@ FEWEST_RIDERS = 100  # for a speed: chance then moves a count by about a tenth
 
 @dataclass
 class Traffic:
-    graph: Graph  # of the last snapshot
+    last: Snapshot
     ticks: Array  # the start of the period, and the end of each interval in it
     totals: dict[str, Array]  # of the whole network, at those ticks
     counts: dict[str, Array]  # within the period, by section or by destination
     riders: Array  # by snapshot and section
     mean_riders: Array  # by section
+
+    @property
+    def graph(self) -> Graph:
+        return self.last.graph
 
     @property
     def duration(self) -> int:
@@ -72,19 +78,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _measure(snapshots: list[Snapshot]) -> Traffic:
-    graph, ticks = snapshots[-1].graph, [snapshot.tick for snapshot in snapshots]
+    last, ticks = snapshots[-1], [snapshot.tick for snapshot in snapshots]
     if ticks == [0]:
-        raise InputError(f"{graph.path}: no time has passed at tick 0, so there is no traffic to measure")
+        raise InputError(f"{last.path}: no time has passed at tick 0, so there is no traffic to measure")
     tables = [snapshot.graph.traffic for snapshot in snapshots]
     totals = {name: [int(each[name].sum()) for each in tables] for name in ("riders", *TALLIES)}
     riders = np.array([each["riders"] for each in tables], float)
     if len(ticks) == 1:
-        return Traffic(graph, np.array([0, *ticks]), {name: np.array([0, *totals[name]]) for name in totals},
+        return Traffic(last, np.array([0, *ticks]), {name: np.array([0, *totals[name]]) for name in totals},
                        {name: tables[0][name] for name in TALLIES}, riders, riders[0])
     # The trapezium rule: each snapshot stands for half of the intervals beside it.
     gaps = np.diff([ticks[0], *ticks, ticks[-1]])
     shares = (gaps[:-1] + gaps[1:]) / (2 * gaps.sum())
-    return Traffic(graph, np.array(ticks), {name: np.array(totals[name]) for name in totals},
+    return Traffic(last, np.array(ticks), {name: np.array(totals[name]) for name in totals},
                    {name: tables[-1][name] - tables[0][name] for name in TALLIES},
                    riders, shares @ riders)
 
@@ -93,11 +99,24 @@ def _ratio(a: Array, b: Array) -> Array:
     return np.asarray(a / np.where(b > 0, b, np.nan))
 
 
+def _under_way(last: Snapshot, count: int) -> dict[str, Array]:
+    """By destination."""
+    riders = times = np.full(count, np.nan)
+    if last.has_all_afflates and "rider_destination" in last.afflates:
+        goals = last.afflates["rider_destination"].astype(np.int64)
+        rides = goals < count
+        riders = np.bincount(goals[rides], minlength=count)
+        departures = last.afflates["rider_departure"][rides].astype(float)
+        times = np.bincount(goals[rides], last.tick - departures, count)
+    return {"under_way": riders, "mean_ticks_so_far": _ratio(times, riders)}
+
+
 def _by_destination(traffic: Traffic) -> dict[str, Array]:
     destinations, arrivals = traffic.graph.destinations, traffic.counts["arrivals"]
     return {"address": destinations["address"], "name": destinations["name"], "arrivals": arrivals,
             "flow": arrivals / traffic.duration,
-            "mean_travel_ticks": _ratio(traffic.counts["travel_ticks"], arrivals)}
+            "mean_travel_ticks": _ratio(traffic.counts["travel_ticks"], arrivals),
+            **_under_way(traffic.last, len(arrivals))}
 
 
 def _mean_speeds(traffic: Traffic) -> Array:
@@ -172,9 +191,10 @@ def _draw_bars(axes: Any, names: Sequence[str], values: Array, label: str, super
 
 
 def _draw_trips(path: Path, journeys: table.Columns, pairs: table.Columns, delays: Array) -> None:
+    sizes = pairs["trips"] + pairs["under_way"]
     with plot.panels(path, 4, height=3.2, width=3.8) as (times, worst, spread, history):
         times.scatter(pairs["free_ticks"], pairs["mean_travel_ticks"], color=plot.COLOURS[0], alpha=0.6,
-                      s=2 + 30 * pairs["trips"] / pairs["trips"].max(), linewidths=0, rasterized=True)
+                      s=2 + 30 * sizes / sizes.max(), linewidths=0, rasterized=True)
         times.axline((0, 0), slope=1, **plot.GUIDE)
         times.set(xlabel="time on empty track (ticks)", ylabel="mean travel time (ticks)", xlim=(0, None),
                   ylim=(0, None), title="each origin and destination")
@@ -203,16 +223,16 @@ def _draw(path: Path, traffic: Traffic) -> None:
 
 def _by_trip(arguments: Namespace) -> table.Columns:
     run = Run(arguments.run)
-    journeys = trips.read(run)
-    if not len(journeys["arrival"]):
-        raise InputError(f"{run.path}: no journey has ended yet; {trips.under_way(run, np.inf)}")
-    chosen = options.choose_ticks(np.unique(journeys["arrival"]).tolist(), arguments.ticks,
-                                  run.path / "trips.csv")
-    end = np.inf if chosen[-1] == journeys["arrival"].max() else chosen[-1]
-    is_chosen = np.isin(journeys["arrival"], chosen)
+    journeys = trips.with_unfinished(run, trips.read(run))
+    arrivals = journeys["arrival"]
+    if not len(arrivals):
+        raise InputError(f"{run.path}: no journey has begun yet")
+    chosen = options.choose_ticks(np.unique(arrivals).tolist(), arguments.ticks, run.path / "trips.csv")
+    is_chosen = np.isin(arrivals, chosen) | (journeys["departure"] <= chosen[-1]) & (arrivals > chosen[-1])
     journeys = table.Columns({name: values[is_chosen] for name, values in journeys.items()})
-    pairs, delays = trips.by_pair(run, journeys)
-    note(f"{len(delays)} journeys have ended and are counted; {trips.under_way(run, end)}")
+    pairs, delays = trips.by_pair(run, journeys, chosen[-1])
+    note(f"{pairs['trips'].sum()} journeys have ended, and {pairs['under_way'].sum()} are under way at tick "
+         f"{chosen[-1]}")
     if arguments.plot:
         _draw_trips(arguments.plot, journeys, pairs, delays)
     return pairs
