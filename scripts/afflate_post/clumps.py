@@ -1,17 +1,21 @@
-"""Connected dense regions: finding them across periodic edges, and following them by overlap."""
+"""Connected dense regions: finding them across periodic edges, and following them."""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from . import drift
 from .chance import Chance, chance
 from .errors import InputError
 from .snapshot import Snapshot
 from .space import AXES, Array, Space
+
+# A clump that keeps this share of its afflates moves as they do. Any other may be a wave among them.
+CARRIED = 0.9
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Clump:
     spans: str  # the periodic axes round which it meets itself
     id: int = 0
     velocity: Array = field(default_factory=lambda: np.full(3, np.nan))
+    is_new: bool = True  # in its first sighting
     parent: int | None = None  # the clump that a new one split from
     absorbed: list[int] = field(default_factory=list)  # the clumps that have just ended in this one
 
@@ -119,9 +124,9 @@ def _join_pieces(labels: Array, kinds: Array, space: Space, links: list[Array]) 
     return root, laps, spans[root]
 
 
-def _totals(owner: Array, values: Array) -> Array:
+def _totals(owner: Array, values: Array, count: int = 0) -> Array:
     """The sum of each column over each clump's regions."""
-    return np.stack([np.bincount(owner, column) for column in values.T], axis=1)
+    return np.stack([np.bincount(owner, column, count) for column in values.T], axis=1)
 
 
 def _shapes(owner: Array, share: Array, places: Array, spans: Array, space: Space) -> tuple[Array, Array]:
@@ -207,27 +212,91 @@ def find(snapshot: Snapshot, criteria: Criteria = Criteria()) -> Frame:
     return Frame(clumps, cells, owner, mass)
 
 
-def _overlaps(before: Frame, now: Frame) -> Iterator[tuple[Clump, Clump]]:
-    """The pairs of an earlier and a later clump that share regions, those that share the most mass first."""
+@dataclass
+class Members:
+    """What the afflates of a frame's clumps tell of their motion. All but `ids` and `owner` are by clump."""
+
+    velocities: Array
+    errors: Array  # three standard errors of those
+    ids: Array
+    owner: Array
+    is_exact: bool = False
+
+
+def _members(snapshot: Snapshot, criteria: Criteria, frame: Frame) -> Members:
+    count, nobody = len(frame.clumps), np.zeros(0, np.uint64)
+    found = drift.sample(snapshot, criteria.field, frame.cells) if count else None
+    if found is None:
+        return Members(np.zeros((count, 3)), np.zeros((count, 3)), nobody, nobody.astype(int))
+    places = np.minimum(np.searchsorted(frame.cells, found.cells), len(frame.cells) - 1)
+    inside = (frame.cells[places] == found.cells) & (found.masses > 0)
+    owner, masses, velocities = frame.owner[places[inside]], found.masses[inside], found.velocities[inside]
+    shares = (masses / np.bincount(owner, masses)[owner])[:, None]
+    means = _totals(owner, shares * velocities, count)
+    scatter = (velocities - means[owner]) ** 2 + found.variances[inside, None]
+    errors = 3 * np.sqrt(_totals(owner, shares**2 * scatter, count))
+    if found.ids is None:
+        return Members(means, errors, nobody, nobody.astype(int))
+    return Members(means, errors, found.ids[inside], owner, found.is_exact)
+
+
+def _pairs(old: Array, new: Array, amounts: Array, count: int) -> list[tuple[int, int, float]]:
+    """Each pair of an earlier clump and one of `count` later ones, with its total, the largest first."""
+    codes, pair = np.unique(old * count + new, return_inverse=True)
+    totals = np.bincount(pair, amounts)
+    return [(*divmod(int(codes[i]), count), totals[i]) for i in np.argsort(-totals, kind="stable")]
+
+
+def _overlaps(before: Frame, now: Frame) -> list[tuple[int, int]]:
+    """The pairs that share regions, those that share the most mass first."""
     _, old, new = np.intersect1d(before.cells, now.cells, assume_unique=True, return_indices=True)
-    pairs, pair = np.unique(before.owner[old] * len(now.clumps) + now.owner[new], return_inverse=True)
-    shared = np.bincount(pair, np.minimum(before.mass[old], now.mass[new]))
-    for code in pairs[np.argsort(-shared, kind="stable")]:
-        yield before.clumps[code // len(now.clumps)], now.clumps[code % len(now.clumps)]
+    shared = np.minimum(before.mass[old], now.mass[new])
+    return [pair[:2] for pair in _pairs(before.owner[old], now.owner[new], shared, len(now.clumps))]
 
 
-def _inherit(before: Frame, now: Frame, space: Space, dt: float) -> None:
+def _kin(before: Members, now: Members) -> dict[tuple[int, int], float]:
+    """The pairs that have most of their afflates in common, with that share of the larger."""
+    _, old, new = np.intersect1d(before.ids, now.ids, assume_unique=True, return_indices=True)
+    sizes = np.bincount(before.owner), np.bincount(now.owner)
+    shares = {(a, b): shared / max(sizes[0][a], sizes[1][b]) for a, b, shared in
+              _pairs(before.owner[old], now.owner[new], np.ones(len(old)), len(now.velocities))}
+    return {pair: share for pair, share in shares.items() if share > 0.5}
+
+
+def _way(space: Space, step: Array, flights: Array, errors: Array, is_carried: bool) -> Array:
+    """The centre's step with its laps of the box, or NaN along an axis where those are in doubt.
+
+    `flights` are the two steps that its afflates' mean velocity would give, at the start and at the end.
+    """
+    shortest, sides = space.shortest(step), np.array(space.size)
+    is_still = np.abs(flights) <= errors
+    laps = space.laps(np.where(is_still, 0, flights) - shortest)
+    misfits = np.abs(flights - shortest - laps) + errors
+    is_sure = (laps[0] == laps[1]) & ((laps[0] == 0) | is_carried & (misfits < sides / 4).all(axis=0))
+    return np.where(is_sure, shortest + laps[0], np.nan)
+
+
+def _inherit(before: Frame, now: Frame, members: tuple[Members, Members], space: Space, time: float) -> None:
     """Hands each earlier id on to one later clump at most, and notes the splits and mergers."""
-    pairs = list(_overlaps(before, now))
+    kin = _kin(*members)
+    # A clump that has moved on may lie where another was.
+    left, came = {a for a, _ in kin}, {b for _, b in kin}
+    pairs = [*kin, *((a, b) for a, b in _overlaps(before, now) if a not in left or b not in came)]
     settled: set[int] = set()
-    for old, new in pairs:
+    for pair in pairs:
+        old, new = before.clumps[pair[0]], now.clumps[pair[1]]
         if not new.id and old.id not in settled:
             settled.add(old.id)
             new.id = old.id
-            new.velocity = space.shortest(new.centre - old.centre) / ((new.tick - old.tick) * dt)
-            if np.isnan(old.velocity[0]):
+            flights, errors = time * np.array([(each.velocities[i], each.errors[i])
+                                               for each, i in zip(members, pair)]).swapaxes(0, 1)
+            is_carried = all(each.is_exact for each in members) and kin.get(pair, 0) > CARRIED
+            new.velocity = _way(space, new.centre - old.centre, flights, errors, is_carried) / time
+            if old.is_new:
                 old.velocity = new.velocity
-    for old, new in pairs:
+            new.is_new = False
+    for a, b in pairs:
+        old, new = before.clumps[a], now.clumps[b]
         if not new.id and new.parent is None:
             new.parent = old.id
         if old.id not in settled:
@@ -238,14 +307,18 @@ def _inherit(before: Frame, now: Frame, space: Space, dt: float) -> None:
 def follow(snapshots: Iterable[Snapshot], criteria: Criteria = Criteria()) -> list[Clump]:
     """Every sighting of a clump, by tick and then heaviest first. Ids count from 1."""
     sightings: list[Clump] = []
-    before, last_id = None, 0
+    before: tuple[Snapshot, Frame] | None = None
+    members, last_id = None, 0
     for snapshot in snapshots:
         now = find(snapshot, criteria)
         if before:
-            _inherit(before, now, snapshot.space, snapshot.units.dt)
+            earlier = members or _members(before[0], criteria, before[1])
+            members = _members(snapshot, criteria, now)
+            _inherit(before[1], now, (earlier, members), snapshot.space,
+                     (snapshot.tick - before[0].tick) * snapshot.units.dt)
         for clump in now.clumps:
             if not clump.id:
                 clump.id = last_id = last_id + 1
         sightings += now.clumps
-        before = now
+        before = snapshot, now
     return sightings

@@ -12,7 +12,7 @@ from . import hdf
 from .errors import InputError, missing
 from .graph import Graph
 from .openings import Openings
-from .space import EXCESS, Array
+from .space import Array
 from .table import Columns
 
 FORMAT_VERSION = 2
@@ -120,9 +120,7 @@ class Snapshot:
         if self.is_sample:
             raise InputError(f"{self.path} holds only selected afflates, so they cannot be counted: see "
                              "output.afflates")
-        shape, dimensions = self.space.regions[::-1], self.space.dimensions
-        places = (self.positions(population) * (EXCESS / self.space.spacing[:dimensions])).astype(int)
-        regions = np.ravel_multi_index(tuple(places.T[::-1]), shape[-dimensions:], mode="clip")
+        shape, regions = self.space.regions[::-1], self.space.regions_of(self.positions(population))
         return np.bincount(regions, minlength=math.prod(shape)).reshape(shape)
 
     @property

@@ -59,6 +59,12 @@ class Space:
         """Of the regions along an axis."""
         return np.asarray((np.arange(self.regions[axis]) + 0.5) * self.spacing[axis])
 
+    def regions_of(self, positions: Array) -> Array:
+        """As indices into a flattened mesh."""
+        axes = self.dimensions
+        places = (positions[:, :axes] * (EXCESS / self.spacing[:axes])).astype(int)
+        return np.asarray(np.ravel_multi_index(tuple(places.T[::-1]), self.regions[:axes][::-1], mode="clip"))
+
     def wrap(self, positions: Array) -> Array:
         """Brings positions into [0, size) on the periodic axes."""
         # The first remainder of a tiny negative number rounds to the size itself.

@@ -6,6 +6,7 @@ import networkx
 import numpy as np
 import pytest
 from constructed import call, distances, post, refusal, strings, write_snapshot
+from launch import simulate
 from pytest import approx
 
 CUBE = (24, 20, 16)
@@ -99,6 +100,43 @@ def test_a_merger_and_a_split_are_noted(tmp_path):
     assert list(np.nan_to_num(found["absorbed"])) == [0, 0, 2, 0, 0]
     assert list(np.nan_to_num(found["parent"])) == [0, 0, 0, 0, 1]
     assert "no clumps" in call("clumps", tmp_path, "--ticks", "last", "--plot", tmp_path / "none.png")[1]
+
+
+FLIGHT = """
+[space]
+regions = 32 16
+[run]
+ticks = {ticks}
+[output]
+snapshot_every = {every}
+[population.a]
+count = 2000
+min = 2 2
+max = 6 6
+heading = 1 0
+speed = 0.5
+[population.b]
+count = 1000
+min = 18 2
+max = 22 6
+heading = 1 0
+speed = 0.5
+"""
+
+
+@pytest.mark.parametrize("every, more, velocity", [
+    (36, "", 0.5), (200, "", 0.5), (70, "[attributes]\nvelocity = vec(-0.5, 0)", -0.5),
+    (140, "[rules]\nslowing = 1e6\nfloor = 0.5", 0.25), (66, "[rule]\nstep = 0.5", np.nan),
+    (8, "[rule]\nstep = 0.5", 0.5)])
+def test_a_clump_s_velocity_counts_its_laps_of_the_box(tmp_path, every, more, velocity):
+    found = post("clumps", simulate(tmp_path, FLIGHT.format(ticks=2 * every, every=every) + more))
+    assert list(found["id"]) == [1, 2] * 3
+    assert found["vx"] == pytest.approx(velocity, abs=2e-3, nan_ok=True) and not found["vy"].round(2).any()
+
+
+def test_meshes_alone_leave_laps_in_doubt(tmp_path):
+    out = simulate(tmp_path, FLIGHT.format(ticks=66, every=66), "--set=output.afflates=none")
+    assert np.isnan(post("clumps", out)["vx"]).all()
 
 
 def test_a_background_is_no_clump_and_a_population_can_be_searched(tmp_path):

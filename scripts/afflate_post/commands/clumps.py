@@ -9,14 +9,15 @@ hold more mass above it than the gas would show in about one snapshot of 1,000.
 The CSV has a row for each clump and tick:
 
   tick, id, regions       ids count from 1 in the first chosen snapshot, heaviest first, and pass to the
-                          clump in the next snapshot that shares the most mass
+                          clump in the next snapshot that has most of its afflates, or else overlaps it most
   mass, charge            integrals over its regions, or with --field count sums. Smoothing moves a
                           little of a clump's mass outside them
   x, y, z                 the centre of mass, with the clump put together across periodic edges
   radius, gyration        the radius of a ball or disc of equal volume, and the mass's root mean square
                           distance from the centre
   vx, vy, vz              the centre's velocity since the last snapshot, or for a new clump until the
-                          next. A merger or a split makes it jump
+                          next. A merger or a split makes it jump. Its afflates' velocities tell its laps of
+                          a periodic box; it is empty where they leave doubt
   wind_x, wind_y, wind_z  the mean heading of its afflates
   spans                   the periodic axes round which it meets itself. Its centre there is a circular mean
   parent, absorbed        the clump that a new one split from, and those that have just merged into it

@@ -9,13 +9,13 @@ such as type, is written as attribute_type. A 2-D run has z = 0, and its GSD fil
 One frame is in memory at a time, and the file appears only when it is whole.
 """
 
-import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 import numpy as np
 
 from .. import files
+from ..drift import rules_assign
 from ..errors import note
 from ..exchange import hoomd, lammps, xyz
 from ..exchange.frame import Bonds, Box, Frame, Vectors, id_order
@@ -50,17 +50,12 @@ def _record(snapshot: Snapshot, name: str) -> Array:
     return np.stack([*parts, np.zeros_like(parts[0])][:3], axis=1)
 
 
-def _rule_moves(configuration: str) -> bool:
-    """Whether a rule assigns `move` or `step`. The stored text has one line a key, in lower case."""
-    sections = re.split(r"^(?=\[)", configuration, flags=re.MULTILINE)
-    return any(re.match(r"\[rule[].]", section) and re.search(r"^(move|step) *=", section, re.MULTILINE)
-               for section in sections)
-
-
 def _take_velocity(snapshot: Snapshot, heading: Vectors, attributes: dict[str, Array]) -> Vectors | None:
     if "velocity/x" in snapshot.afflates:
         return list(attributes.pop("velocity").T)
-    return None if _rule_moves(snapshot.configuration) else [part * attributes["speed"] for part in heading]
+    if rules_assign(snapshot, "move", "step"):
+        return None
+    return [part * attributes["speed"] for part in heading]
 
 
 def _bonds(snapshot: Snapshot, ids: Array) -> Bonds:
