@@ -7,7 +7,6 @@
 #include "population/free_places.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 typedef struct addition {
     const aff_sim *sim;

@@ -12,7 +12,6 @@
 #include "tile/formula_state.h"
 
 #include <float.h>
-#include <hdf5.h>
 #include <math.h>
 
 static const aff_formula *parameter_at(const aff_settings *settings, size_t index) {

@@ -1,7 +1,6 @@
 #include "run/plan.h"
 #include "cli/commands.h"
 #include "cli/parallel.h"
-#include "core/number.h"
 
 #include <limits.h>
 

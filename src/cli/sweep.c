@@ -1,7 +1,6 @@
 #include "run/sweep.h"
 #include "cli/commands.h"
 #include "cli/job_options.h"
-#include "core/number.h"
 
 #include <limits.h>
 

@@ -2,7 +2,6 @@
 #include "config/document.h"
 #include "config/ini.h"
 #include "core/suggest.h"
-#include "formula/formulas.h"
 #include "formula/token.h"
 
 #include <ctype.h>

@@ -6,9 +6,7 @@
 #include "population/carried.h"
 #include "store/loader.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 aff_status aff_start_blame(const aff_start *start, aff_status status, aff_error *error) {
     if (status == AFF_OK || (status == AFF_FAILED && !start->snapshot.damaged))

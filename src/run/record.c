@@ -10,7 +10,6 @@
 #include "sim/phases.h"
 
 #include <omp.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { CHECKPOINTS_KEPT = 2 };

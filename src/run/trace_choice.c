@@ -3,7 +3,6 @@
 #include "config/config.h"
 #include "core/afflate.h"
 #include "core/files.h"
-#include "formula/formulas.h"
 #include "pick/filter.h"
 #include "population/emitted.h"
 #include "ranks/exchange.h"

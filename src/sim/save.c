@@ -4,9 +4,6 @@
 #include "sim/graph.h"
 #include "store/loader.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static const char fingerprint_name[] = "/afflate/plugin_fingerprint";

@@ -3,11 +3,8 @@
 #include "core/buffer.h"
 #include "store/watchdog.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* Each compressed dataset keeps the last few chunks that were read. */
 enum { CACHE_SLOTS = 61, CACHE_BYTES = 2 << 20 };

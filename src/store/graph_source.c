@@ -2,8 +2,6 @@
 
 #include "graph/file.h"
 
-#include <sys/stat.h>
-
 aff_status aff_graph_source_in_snapshot(aff_snapshot *snapshot, aff_buffer *text, aff_error *error) {
     if (!aff_snapshot_has_attachment(snapshot, AFF_GRAPH_JSON))
         return aff_fail(error, AFF_BAD_INPUT, "%s: this snapshot holds no model: its run had no [model] file",

@@ -2,9 +2,7 @@
 #include "store/reader.h"
 #include "store/reading.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 aff_status aff_snapshot_blame(aff_snapshot *snapshot, aff_status status, aff_error *error) {
     if (status == AFF_OK)

@@ -2,8 +2,6 @@
 
 #include "core/buffer.h"
 
-#include <string.h>
-
 aff_slabs aff_slabs_make(const hsize_t shape[3], const hsize_t unit[3], uint64_t limit) {
     aff_slabs slabs = {.count = 1};
     for (int axis = 0; axis < 3; axis++) {

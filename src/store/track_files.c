@@ -1,7 +1,6 @@
 #include "store/track_files.h"
 
 #include "store/draft.h"
-#include "store/format.h"
 
 #include <dirent.h>
 #include <errno.h>
