@@ -7,8 +7,6 @@
 
 #include "mesh/stencil.h"
 
-#define AFF_EVEN_GAS_FIELD "even gas"
-
 /** With walls, adds that fixed field, unsmoothed. It is worked out only if something reads it. */
 aff_model_part aff_even_gas_join;
 

@@ -19,6 +19,7 @@ typedef struct felt_field {
     aff_elsewhere reader;
     bool has_stencil; /* with none, a member reads its region's value */
     aff_stencil_request request;
+    int even_gas; /* the row that a sum beside walls is divided by, or -1 */
 } felt_field;
 
 typedef struct feeling {
@@ -57,13 +58,30 @@ static aff_stencil_request widened(const felt_field *field, int margin) {
     return request;
 }
 
+/* A region that a wall cuts gathers from more or less space than its own. */
+static void even_out(const aff_stencil *sum, const aff_stencil *gas, const aff_tile *tile) {
+    const int reach = sum->reach, layers = tile->grid->dimensions == 3 ? reach : 0;
+    const uint32_t *extent = tile->box.extent;
+    for (int z = -layers; z < (int)extent[2] + layers; z++)
+        for (int y = -reach; y < (int)extent[1] + reach; y++) {
+            const ptrdiff_t start = y * sum->strides[1] + z * sum->strides[2] - reach;
+            float *restrict values = (float *)sum->origin + start;
+            const float *shares = gas->origin + start;
+            const int length = (int)extent[0] + 2 * reach;
+#pragma omp simd
+            for (int x = 0; x < length; x++)
+                values[x] /= shares[x] + (float)(shares[x] == 0);
+        }
+}
+
 static aff_status load_tile(void *context, const aff_batch *batch, aff_buffer *scratch, aff_error *error) {
     const feeling *self = context;
     const int margin = aff_detour_margin(self->sight.walls ? &self->sight : self->walled.sight, batch->tile);
     size_t floats = self->count * 4 * AFF_BATCH;
     for (size_t i = 0; i < self->count; i++)
         if (self->fields[i].has_stencil)
-            floats += aff_stencil_room(batch->halo, widened(&self->fields[i], margin));
+            floats += (self->fields[i].even_gas < 0 ? 1 : 2) *
+                      aff_stencil_room(batch->halo, widened(&self->fields[i], margin));
     const size_t share_bytes = aff_shares_room(self->walled, batch->tile);
     workspace *work = aff_buffer_scratch(scratch, sizeof *work + share_bytes + floats * sizeof(float));
     if (!work)
@@ -82,7 +100,7 @@ static aff_status load_tile(void *context, const aff_batch *batch, aff_buffer *s
         const felt_field *field = &self->fields[i];
         if (!field->has_stencil)
             continue;
-        const aff_stencil_request request = widened(field, has_detour || field->elsewhere.value ? margin : 0);
+        aff_stencil_request request = widened(field, has_detour || field->elsewhere.value ? margin : 0);
         work->readings[i] = (aff_reading){aff_stencil_fill(self->path, batch->halo, request, room),
                                           self->walled.is_linear,
                                           field->here.gradient,
@@ -90,6 +108,11 @@ static aff_status load_tile(void *context, const aff_batch *batch, aff_buffer *s
         for (int axis = 0; axis < 3; axis++)
             work->readings[i].per_spacing[axis] = (float)(1 / batch->tile->grid->spacing[axis]);
         room += aff_stencil_room(batch->halo, request);
+        if (field->even_gas < 0)
+            continue;
+        request.field = field->even_gas;
+        const aff_stencil gas = aff_stencil_fill(self->path, batch->halo, request, room);
+        even_out(&work->readings[i].stencil, &gas, batch->tile);
     }
     return AFF_OK;
 }
@@ -143,6 +166,7 @@ static void plan_stencil(const aff_model *model, const aff_settings *settings, f
     field->request = (aff_stencil_request){row->kind == AFF_DERIVED ? row->inputs->field : index, 1,
                                            smoothing, 1 + (field->here.gradient && reads_beside),
                                            .sight = needs_links ? aff_sight_of(model) : NULL};
+    field->even_gas = row->kind == AFF_DERIVED ? aff_model_find_field(model, AFF_EVEN_GAS_FIELD) : -1;
     field->has_stencil = needs_links || reads_beside || field->elsewhere.value;
     if (!field->elsewhere.value)
         return;
@@ -170,9 +194,10 @@ static bool copy_walls(feeling *self, aff_model *model) {
 aff_status aff_felt_fields_join(aff_model *model, const aff_settings *settings, aff_error *error) {
     feeling parts = {
         .state = model->formula_state, .path = model->path, .walled.is_linear = aff_interpolates(settings)};
-    aff_use uses[AFF_FORMULA_MAX_FIELDS + 5];
+    aff_use uses[AFF_FORMULA_MAX_FIELDS + 6];
     const aff_sight *sight = aff_sight_of(model);
     bool reads_elsewhere = false;
+    int even_gas = -1;
     for (int number = 0; settings->formulas && number < settings->formulas->field_count; number++) {
         felt_field field = {&settings->formulas->fields[number], .number = number};
         for (size_t population = 0; population < settings->population_count; population++)
@@ -189,6 +214,7 @@ aff_status aff_felt_fields_join(aff_model *model, const aff_settings *settings, 
             (aff_use){field.has_stencil ? AFF_READS_HALO : AFF_READS_FIELD, field.request.field};
         parts.walled.sight = field.here.value ? sight : parts.walled.sight;
         parts.walled.always |= field.here.gradient ? AFF_CUT_ROUND : 0;
+        even_gas = AFF_MAX(even_gas, field.even_gas);
         reads_elsewhere |= field.elsewhere.value;
         parts.by_number[number] = (uint8_t)parts.count;
         parts.fields[parts.count++] = field;
@@ -210,6 +236,8 @@ aff_status aff_felt_fields_join(aff_model *model, const aff_settings *settings, 
         uses[stage.use_count++] = (aff_use){AFF_WRITES_LANES, aff_formula_lanes(model, given[i])};
     if (sight)
         uses[stage.use_count++] = (aff_use){AFF_READS_HALO, sight->walls->sides_field};
+    if (even_gas >= 0)
+        uses[stage.use_count++] = (aff_use){AFF_READS_HALO, even_gas};
     if (sight && reads_elsewhere)
         uses[stage.use_count++] = (aff_use){AFF_READS_HALO, sight->field};
     if (!stage.context || (sight && reads_elsewhere && !copy_walls(stage.context, model)))

@@ -31,6 +31,7 @@ typedef struct aff_sight {
 } aff_sight;
 
 #define AFF_SIGHT_FIELD "sight"
+#define AFF_EVEN_GAS_FIELD "even gas" /* what such a gas adds to each region: see ambient/even_gas.h */
 
 /** NULL without walls. */
 static inline const aff_sight *aff_sight_of(const aff_model *model) {
