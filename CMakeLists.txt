@@ -74,7 +74,7 @@ add_dependencies(programs ${programs} afflate_shared)
 function(write_post_launcher destination package_folder)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/afflate-post.in ${destination} @ONLY)
 endfunction()
-write_post_launcher(afflate-post ${PROJECT_SOURCE_DIR}/scripts)
+write_post_launcher(afflate-post ${PROJECT_BINARY_DIR}/python)
 
 # Lets build/python be put on PYTHONPATH. The package finds the library at the path in its file `library`.
 file(GLOB python_files RELATIVE ${PROJECT_SOURCE_DIR}/scripts CONFIGURE_DEPENDS scripts/afflate/*.py)

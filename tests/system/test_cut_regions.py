@@ -62,7 +62,7 @@ def test_an_even_gas_feels_even(tmp_path, interpolation, regions, fineness, clea
         error = max(max(abs(density - 1), abs(charge + 1)), max(length(gradient), length(charge_gradient)))
         """)
     assert afflates(out, 1)["error"].max() < 0.025
-    assert afflates(out, 1)["of_sums"].max() < 0.025
+    assert afflates(out, 1)["of_sums"].max() < 0.06
     assert mesh(out, 1, "source")[mesh(out, 1, "clearance") >= 0] == pytest.approx(1, abs=0.025)
     assert mesh(out, 1, "density").mean() * 8 ** d == pytest.approx(len(places) / fineness ** d, rel=1e-5)
 

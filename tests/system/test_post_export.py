@@ -12,7 +12,7 @@ import numpy as np
 import plain_model
 import pytest
 from constructed import call, refusal
-from launch import BUILD, LAUNCHER, ROOT, environment, execute, simulate
+from launch import BUILD, LAUNCHER, POST, ROOT, environment, execute, simulate
 from particle_files import imported, lammps
 from pytest import approx
 from scipy.spatial.transform import Rotation
@@ -136,6 +136,36 @@ def test_a_failed_export_keeps_the_old_file(tmp_path):
     assert (tmp_path / "run.xyz").read_bytes() == old and set(tmp_path.iterdir()) == before
 
 
+def test_only_a_leapfrog_s_velocity_is_brought_up_to_date(tmp_path):
+    """Some are about to bounce, and the grains are in a bath."""
+    out = simulate(tmp_path, """
+        [space]
+        size = 4 4
+        boundary = reflect
+        [run]
+        dt = 0.125
+        ticks = 3
+        [population.balls]
+        count = 200
+        [population.grains]
+        count = 10
+        [attributes]
+        velocity = direction()
+        [rule]
+        velocity = velocity + (box / 2 - position) * dt
+        [rule.grains]
+        kick = sqrt(dt) * normal_vector() / 9
+        velocity = velocity - velocity * dt + kick
+        """)
+    assert execute([POST, "export", out, "-o", tmp_path / "a.gsd"], environment()).stderr == ""
+    afflates = Run(out)[-1].afflates
+    at, velocity, kind = (afflates[name][np.argsort(afflates["id"])]
+                          for name in ("position", "velocity", "population"))
+    with gsd.hoomd.open(tmp_path / "a.gsd") as frames:
+        assert frames[-1].particles.velocity[:, :2] == approx(
+            velocity + (kind == 0)[:, None] * (2 - at[:, :2]) / 16, abs=1e-6)
+
+
 def test_the_manual_goes_on_from_lammps_as_lammps_does(tmp_path):
     page = (ROOT / "docs/exchange.md").read_text()
     script = "".join(re.findall(r"^```sh\n(.*?)^```$", page, re.MULTILINE | re.DOTALL))
@@ -155,3 +185,4 @@ def test_the_manual_goes_on_from_lammps_as_lammps_does(tmp_path):
         laps = (frames[-1].particles.position - atoms[:, 2:5]) / side
         assert laps == approx(np.round(laps), abs=1e-4)
         assert list(frames[-1].particles.typeid) == list(atoms[:, 1] - 1)
+        assert frames[-1].particles.velocity == approx(atoms[:, 5:], abs=0.005)

@@ -4,6 +4,9 @@ The suffix picks the format: .gsd, .lammpstrj or .xyz (extended). Each snapshot 
 the box, ids, populations as types, positions, headings, velocities and attributes, in order of id.
 GSD has the bonds too.
 
+A leapfrog's stored velocity is half a step old. The engine therefore takes one tick from each snapshot, and
+the mean of the two velocities is written. That needs the package afflate, and the run's input files.
+
 In the text formats a space in a population's name becomes _, and a record whose name the format uses,
 such as type, is written as attribute_type. A 2-D run has z = 0, and its GSD file a box of no depth.
 One frame is in memory at a time, and the file appears only when it is whole.
@@ -19,6 +22,7 @@ from ..drift import rules_assign
 from ..errors import note
 from ..exchange import hoomd, lammps, xyz
 from ..exchange.frame import Bonds, Box, Frame, Vectors, id_order
+from ..leapfrog import Velocities
 from ..snapshot import Snapshot
 from ..space import AXES, Array
 from . import options
@@ -64,7 +68,7 @@ def _bonds(snapshot: Snapshot, ids: Array) -> Bonds:
     return Bonds(np.searchsorted(ids, np.column_stack([values.pop("a"), values.pop("b")])), values)
 
 
-def _frame(snapshot: Snapshot, with_bonds: bool) -> Frame:
+def _frame(snapshot: Snapshot, with_bonds: bool, velocities: Velocities) -> Frame:
     afflates, space = snapshot.afflates, snapshot.space
     ids = afflates["id"]
     order = id_order(ids)
@@ -75,9 +79,12 @@ def _frame(snapshot: Snapshot, with_bonds: bool) -> Frame:
     if space.dimensions == 2:
         # Other programs keep a flat system at z = 0.
         position[2][:], box.low[2], box.high[2] = 0, -space.size[2] / 2, space.size[2] / 2
+    types = afflates["population"][order]
+    if "velocity/x" in afflates:
+        velocities.bring_up_to_date(snapshot, ids[order], types, attributes["velocity"])
     velocity = _take_velocity(snapshot, heading, attributes)
     return Frame(position, box, snapshot.time if snapshot.units.has_dt else None, tick=snapshot.tick,
-                 ids=ids[order], type_names=snapshot.populations, types=afflates["population"][order],
+                 ids=ids[order], type_names=snapshot.populations, types=types,
                  heading=heading, velocity=velocity, attributes=attributes, dimensions=space.dimensions,
                  bonds=_bonds(snapshot, ids[order]) if with_bonds and snapshot.has_bonds else None)
 
@@ -85,9 +92,10 @@ def _frame(snapshot: Snapshot, with_bonds: bool) -> Frame:
 def execute(arguments: Namespace) -> None:
     snapshots = options.snapshots(arguments.run, arguments.ticks)
     holds_bonds, has_bonds = arguments.output.suffix.lower() == ".gsd", False
+    velocities = Velocities()
     with files.replacing(arguments.output) as draft, WRITERS[arguments.output.suffix.lower()](draft) as write:
         for snapshot in snapshots:
-            write(_frame(snapshot, holds_bonds))
+            write(_frame(snapshot, holds_bonds, velocities))
             has_bonds |= snapshot.has_bonds
     if has_bonds and not holds_bonds:
         note("the bonds are left out, since only .gsd has a place for them")
