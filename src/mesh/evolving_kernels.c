@@ -159,7 +159,9 @@ static const aff_local_kernels *kernels_for(aff_path path) {
 /* Of a field whose decay is the same everywhere. */
 static float even_decay(const aff_field_work *work) {
     const aff_evolving *self = work->field->context;
-    const float decay = self->field->decay ? *evaluate(work, self->field->decay, 0) : 0;
+    if (!self->field->decay)
+        return 0;
+    const float decay = *evaluate(work, self->field->decay, 0);
     if (decay >= 0 && isfinite(decay))
         return decay;
     note_fault(work, self->field->decay, 0, decay);
