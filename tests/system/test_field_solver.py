@@ -162,6 +162,8 @@ def test_a_point_source_among_posts_keeps_its_total_and_sign(tmp_path):
 def test_any_layout_and_restart_gives_the_same_bits(tmp_path, regions, wall):
     fields = {name: f"start = position.x < 3\n{keys}" for name, keys in KINDS.items()}
     fields["eaten"] = "start = 1\ndiffusion = 9\ndecay = density\nchange = fast"
+    for i, speed in enumerate([0.08, 0.5, 30]):
+        fields[f"sown{i}"] = f"diffusion = {speed}\nchange = density - sown{i}\ndecay = {i % 2} * tick / 9"
     more = f"[walls]\nclearance = {wall}\n" if wall else ""
     more += ("[population.a]\ncount = 200\nspeed = 0.9\nheading = 1 0 0\nshape = sphere\nsize = 2\n"
              "[rule]\nheading = heading + grad(fast) + grad(fed)")
@@ -178,6 +180,7 @@ def test_any_layout_and_restart_gives_the_same_bits(tmp_path, regions, wall):
     ("decay = 5 - position.x - tick\ndiffusion = 50",
      "at tick 2, the field f has a decay of -0.5 in region (3, 0), but it must be finite, and 0 or more"),
     ("decay = 1 - tick\ndiffusion = 0.1", "at tick 2, the field f has a decay of -1 in region (0, 0)"),
+    ("change = 1 / (tick - 1)\ndiffusion = 0.1", "at tick 1, the field f becomes inf in region (0, 0)"),
     ("value = 1 / (tick - 1)\nheld = position.y > 2\ndiffusion = 1",
      "at tick 1, the field f becomes inf in region (0, 2)"),
     ("change = 1 / (tick - 1)\ndecay = 1\ndiffusion = 1",
