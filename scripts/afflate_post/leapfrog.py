@@ -58,9 +58,9 @@ def _next_velocities(snapshot: Snapshot, rules: set[str]) -> tuple[Array, Array]
         import afflate
 
         try:
-            with _engine_silenced(), afflate.Simulation(text=snapshot.configuration, set=changes) as simulation:
-                simulation.step()
-                return simulation.afflates["id"], simulation.afflates["velocity"]
+            with _engine_silenced(), afflate.Simulation(text=snapshot.configuration, set=changes) as branch:
+                branch.step()
+                return branch.afflates["id"], branch.afflates["velocity"]
         except (afflate.InputError, afflate.RunError) as failure:
             cause = str(failure).partition("\n")[0]
     except ImportError as failure:
