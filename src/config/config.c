@@ -106,7 +106,12 @@ static aff_status read_options(const aff_document *document, aff_settings *setti
 uint64_t aff_config_sleef(const aff_settings *settings) {
     bool calls_sleef = settings->formulas && settings->formulas->calls_sleef;
     for (size_t i = 0; i < settings->population_count; i++)
-        calls_sleef |= settings->populations[i].shape == AFF_GAUSSIAN;
+        calls_sleef |=
+            settings->populations[i].shape == AFF_GAUSSIAN || settings->populations[i].file; /* for `angle` */
+    const aff_schedule schedules[] = {settings->output.snapshots, settings->output.checkpoints,
+                                      settings->output.stats, settings->trace_every};
+    for (size_t i = 0; i < AFF_COUNT_OF(schedules); i++)
+        calls_sleef |= schedules[i].when == AFF_WHEN_LOG;
     /* Cut to what any reader of JSON keeps exactly. */
     return calls_sleef ? aff_formula_fingerprint() >> 16 : 0;
 }

@@ -1,10 +1,8 @@
 #include "formula/accumulate.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include "formula/doubles.h"
 
-/* Further from 1, a factor's own rounding is under 4 millionths of the change that it makes. */
-#define SLOW_CHANGE 0x1p-6
+#include <stdlib.h>
 
 /* What becomes of one node. */
 typedef struct carried {
@@ -42,7 +40,7 @@ static void find_carriers(tracer *self, aff_node_index index) {
         break;
     case AFF_OP_MULTIPLY:
     case AFF_OP_DIVIDE:
-        carriers *= fabs(factor_of(self->dag, node, carriers == 2) - 1) < SLOW_CHANGE;
+        carriers *= fabs(factor_of(self->dag, node, carriers == 2) - 1) < AFF_SLOW_CHANGE;
         break;
     case AFF_OP_SUBTRACT:
     case AFF_OP_MOD:
@@ -111,19 +109,16 @@ static void remake(tracer *self, aff_node_index index) {
     aff_node_index in[AFF_MOST_OPERANDS] = {0};
     for (int i = 0; own->is_needed && i < aff_operation_shapes[node.operation].operands; i++)
         in[i] = at(self, node.operands[i])->value;
-    if (!own->is_needed || memcmp(in, node.operands, sizeof in) == 0)
-        own->value = index;
-    else
-        own->value = node.operation == AFF_OP_RESULT ? in[0] + (index - node.operands[0])
-                                                     : aff_dag_apply(self->dag, node.operation, in);
+    own->value = own->is_needed ? aff_dag_redo(self->dag, index, in) : index;
     if (own->is_on_way && own->carriers)
         remake_on_way(self, &node, in, own);
 }
 
-aff_node_index aff_accumulate(aff_dag *dag, aff_program_input old, aff_wanted_output *outputs, size_t count,
-                              size_t which) {
+/* Returns the node of the next remainder of outputs[which], or 0 if nothing is added to it. */
+static aff_node_index accumulate(aff_dag *dag, aff_wanted_output *outputs, size_t count, size_t which) {
+    const aff_program_input old = {outputs[which].output.quantity, outputs[which].output.index, false};
     const int number = aff_remainder_number(old.quantity, old.index);
-    if (number < 0)
+    if (number < 0 || outputs[which].is_double)
         return 0;
     const aff_node_index first = aff_dag_input(dag, old), start = dag->program_start,
                          end = aff_dag_count(dag);
@@ -150,4 +145,29 @@ aff_node_index aff_accumulate(aff_dag *dag, aff_program_input old, aff_wanted_ou
     }
     free(self.nodes);
     return remainder;
+}
+
+static bool add_remainder(aff_buffer *list, size_t which, aff_node_index node) {
+    aff_program_output rest = ((aff_wanted_output *)list->bytes)[which].output;
+    rest.index = aff_remainder_number(rest.quantity, rest.index);
+    rest.quantity = AFF_QUANTITY_REMAINDER;
+    return !node ||
+           aff_buffer_append(list, &(aff_wanted_output){rest, .node = node}, sizeof(aff_wanted_output));
+}
+
+bool aff_keep_remainders(aff_dag *dag, aff_buffer *list) {
+    const size_t size = sizeof(aff_wanted_output), targets = list->size / size;
+    bool has_room = true, any_creeps = false;
+    for (size_t i = 0; i < targets; i++) {
+        aff_wanted_output *target = (aff_wanted_output *)list->bytes + i;
+        any_creeps |= target->is_double = aff_may_creep(dag, *target);
+    }
+    for (size_t i = 0; i < targets; i++)
+        has_room &=
+            add_remainder(list, i, accumulate(dag, (aff_wanted_output *)list->bytes, list->size / size, i));
+    if (any_creeps)
+        aff_targets_double(dag, (aff_wanted_output *)list->bytes, list->size / size);
+    for (size_t i = 0; i < targets; i++)
+        has_room &= add_remainder(list, i, ((aff_wanted_output *)list->bytes)[i].remainder);
+    return has_room;
 }

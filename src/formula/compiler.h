@@ -21,6 +21,16 @@ typedef struct aff_builtin {
     unsigned readers, writers; /* a bit for each aff_formula_role */
 } aff_builtin;
 
+/** These are words only before a bracket, so users may have them as names. */
+typedef enum aff_reducer {
+    AFF_REDUCER_TOTAL,
+    AFF_REDUCER_MEAN,
+    AFF_REDUCER_LEAST,
+    AFF_REDUCER_MOST,
+    AFF_REDUCER_COUNT,
+    AFF_REDUCERS
+} aff_reducer;
+
 typedef enum aff_pair_reducer { AFF_PAIR_SUM, AFF_PAIR_LEAST, AFF_PAIR_MOST, AFF_PAIR_PICK } aff_pair_reducer;
 
 /** One line of a section, or the heading that names a field. */
@@ -75,6 +85,16 @@ static inline int aff_width_of(const aff_compiler *compiler, aff_formula_type ty
                                                                                                       : 1;
 }
 
+/** The inputs of a value, from the index `first`. */
+static inline aff_term aff_scope_input(aff_compiler *compiler, aff_quantity quantity, aff_formula_type type,
+                                       int first, bool is_other) {
+    aff_term term = {.type = type};
+    for (int axis = 0; axis < aff_width_of(compiler, type); axis++)
+        term.nodes[axis] =
+            aff_dag_input(compiler->dag, (aff_program_input){quantity, first + axis, is_other});
+    return term;
+}
+
 /* expression.c */
 
 /** Makes it current, and sets its term and its formula's type and text. aff_tokens_check has passed it. */
@@ -114,31 +134,6 @@ aff_term aff_term_normalise(aff_compiler *compiler, const aff_term *vector, cons
 
 #define AFF_FINISHED "finished"
 
-/** These are words only before a bracket, so users may have them as names. */
-typedef enum aff_reducer {
-    AFF_REDUCER_TOTAL,
-    AFF_REDUCER_MEAN,
-    AFF_REDUCER_LEAST,
-    AFF_REDUCER_MOST,
-    AFF_REDUCER_COUNT,
-    AFF_REDUCERS
-} aff_reducer;
-
-extern const char *const aff_reducer_names[AFF_REDUCERS];
-
-/** Ignores case, and is AFF_REDUCERS if there is none. */
-aff_reducer aff_reducer_find(aff_formula_span name);
-
-/** Refuses a reducer anywhere but in [global], and inside another. */
-aff_status aff_reducer_check_place(aff_compiler *compiler, aff_formula_span name);
-
-/** As aff_function_apply. */
-aff_status aff_reducer_apply(aff_compiler *compiler, aff_reducer reducer, aff_formula_span place,
-                             const aff_term *arguments, int count, aff_term *result);
-
-/** What a line that is not yet compiled was on the tick before. */
-aff_term aff_global_before(aff_compiler *compiler, aff_definition *line);
-
 /** Compiles all the section's lines, and leaves their reducers' terms in the compiler. */
 aff_status aff_globals_compile(aff_compiler *compiler, aff_definition *lines, size_t count);
 
@@ -147,27 +142,6 @@ aff_status aff_globals_compile(aff_compiler *compiler, aff_definition *lines, si
 #define AFF_BY "by"
 #define AFF_ABOUT_IDS                                                                                        \
     "ids can only be compared with ids, chosen by if or pick, logged, and kept in an attribute"
-
-/** Ignores case, and is AFF_PAIR_SUM for any other name. */
-aff_pair_reducer aff_pair_reducer_find(aff_formula_span name);
-
-/** Refuses least, most or pick where it is not a whole line of a pair section. */
-aff_status aff_pair_reducer_refuse(aff_compiler *compiler, aff_formula_span name);
-
-/** Makes it the current line's, as aff_function_apply would. */
-aff_status aff_pair_reducer_apply(aff_compiler *compiler, aff_pair_reducer reducer, aff_formula_span place,
-                                  const aff_term *arguments, int count, aff_term *result);
-
-/** How to make a test of a value that is not a number. */
-const char *aff_how_to_test(aff_formula_type type);
-
-/** Refuses a test that is not a number. */
-aff_status aff_check_test(aff_compiler *compiler, const aff_term *test);
-
-aff_status aff_pair_line_compile(aff_compiler *compiler, aff_definition *line);
-
-/** The line of a pair section that a name means in the current line, or NULL. */
-aff_definition *aff_pair_line_find(const aff_compiler *compiler, aff_formula_span name);
 
 /** Its value for one pair in its own section, and its result anywhere else. */
 aff_status aff_pair_line_read(aff_compiler *compiler, aff_formula_span name, aff_definition *line,
@@ -180,6 +154,22 @@ aff_status aff_pair_value_read(aff_compiler *compiler, aff_formula_span name, af
 /** In a bond section, takes an unknown name for a value of the bonds. `unknown` has been set for it. */
 aff_status aff_bond_value_read(aff_compiler *compiler, aff_formula_span name, const aff_error *unknown,
                                aff_term *term, const char **spelling);
+
+/* reducers.c */
+
+/** Refuses a reducer anywhere but in [global], and inside another. */
+aff_status aff_reducer_check_place(aff_compiler *compiler, aff_formula_span name);
+
+/** As aff_function_apply. */
+aff_status aff_reducer_apply(aff_compiler *compiler, aff_reducer reducer, aff_formula_span place,
+                             const aff_term *arguments, int count, aff_term *result);
+
+/** Refuses least, most or pick where it is not a whole line of a pair section. */
+aff_status aff_pair_reducer_refuse(aff_compiler *compiler, aff_formula_span name);
+
+/** Makes it the current line's, as aff_function_apply would. */
+aff_status aff_pair_reducer_apply(aff_compiler *compiler, aff_pair_reducer reducer, aff_formula_span place,
+                                  const aff_term *arguments, int count, aff_term *result);
 
 /* pair_laws.c */
 
@@ -201,6 +191,13 @@ aff_definition *aff_names_find(const aff_compiler *compiler, aff_formula_span na
 
 /** The line of the current rule that has this name, above or below. */
 aff_definition *aff_names_find_in_rule(const aff_compiler *compiler, aff_formula_span name);
+
+/** The line of a pair section that a name means in the current line, or NULL. */
+aff_definition *aff_pair_line_find(const aff_compiler *compiler, aff_formula_span name);
+
+/** The first that has the name, in any section but `skipped`. */
+aff_definition *aff_pair_line_find_outside(const aff_compiler *compiler, const aff_formula_pairs *skipped,
+                                           aff_formula_span name);
 
 /** A number's own name, and NAME_x and so on for a vector. NULL when memory is short. */
 const char *aff_names_column(const aff_compiler *compiler, const aff_formula *formula, int axis);
@@ -228,7 +225,13 @@ aff_status aff_warnings_list(aff_compiler *compiler);
 /** Ignores case. NULL if there is none. */
 const aff_builtin *aff_builtin_find(aff_formula_span name);
 
-bool aff_role_reads_globals(aff_formula_role role);
+extern const char *const aff_reducer_names[AFF_REDUCERS], *const aff_pair_reducer_names[];
+
+/** Ignores case, and is AFF_REDUCERS if there is none. */
+aff_reducer aff_reducer_find(aff_formula_span name);
+
+/** Ignores case, and is AFF_PAIR_SUM for any other name. */
+aff_pair_reducer aff_pair_reducer_find(aff_formula_span name);
 
 /* scope.c */
 
@@ -250,10 +253,6 @@ aff_status aff_scope_read_elsewhere(aff_compiler *compiler, aff_formula_span nam
 /** section('KEY', otherwise), where `place` is that of "section" and `key` has no quotes. */
 aff_status aff_scope_read_section(aff_compiler *compiler, aff_formula_span place, aff_formula_span key,
                                   const aff_term *otherwise, aff_term *term);
-
-/** The inputs of a value, from the index `first`. */
-aff_term aff_scope_input(aff_compiler *compiler, aff_quantity quantity, aff_formula_type type, int first,
-                         bool is_other);
 
 /** The latest value of a built-in. */
 aff_term aff_scope_latest(aff_compiler *compiler, const char *name);

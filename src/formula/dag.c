@@ -64,6 +64,9 @@ static aff_node_index add(aff_dag *dag, aff_dag_node node) {
     if (*place && (node.variation != AFF_BY_LANE || *place >= dag->program_start))
         return *place;
     const aff_operation_shape shape = aff_operation_shapes[node.operation];
+    node.tails |= node.operation == AFF_OP_EXP || node.operation == AFF_OP_ERFC ? AFF_TAIL_OF_FUNCTION : 0;
+    for (int i = 0; i < shape.operands; i++)
+        node.tails |= aff_dag_at(dag, node.operands[i])->tails;
     double in[AFF_MOST_OPERANDS], out[AFF_MOST_RESULTS] = {node.value};
     if (shape.operands > 0 && node.variation != AFF_BY_LANE) {
         for (int i = 0; i < AFF_MOST_OPERANDS; i++)
@@ -90,7 +93,8 @@ aff_node_index aff_dag_constant(aff_dag *dag, double value) {
 }
 
 aff_node_index aff_dag_tick(aff_dag *dag) {
-    return add(dag, (aff_dag_node){.operation = AFF_OP_TICK, .variation = AFF_BY_TICK});
+    return add(
+        dag, (aff_dag_node){.operation = AFF_OP_TICK, .variation = AFF_BY_TICK, .tails = AFF_TAIL_OF_INPUT});
 }
 
 aff_node_index aff_dag_given(aff_dag *dag, int number) {
@@ -99,25 +103,28 @@ aff_node_index aff_dag_given(aff_dag *dag, int number) {
         (aff_dag_node){.operation = AFF_OP_TICK, .argument = 1 + (uint64_t)number, .variation = AFF_BY_TICK});
 }
 
-static aff_node_index add_lane_source(aff_dag *dag, aff_operation operation, uint64_t argument) {
+aff_node_index aff_dag_draw(aff_dag *dag, uint32_t stream) {
     return add(
         dag, (aff_dag_node){
-                 .operation = operation, .argument = argument, .variation = AFF_BY_LANE, .is_single = true});
-}
-
-aff_node_index aff_dag_draw(aff_dag *dag, uint32_t stream) {
-    return add_lane_source(dag, AFF_OP_DRAW, stream);
+                 .operation = AFF_OP_DRAW, .argument = stream, .variation = AFF_BY_LANE, .is_single = true});
 }
 
 aff_node_index aff_dag_input(aff_dag *dag, aff_program_input input) {
-    uint64_t packed = (uint64_t)input.index << 16 | (uint64_t)input.quantity << 8 | input.is_other;
-    return add_lane_source(dag, AFF_OP_INPUT, packed);
+    const uint64_t packed = (uint64_t)input.index << 16 | (uint64_t)input.quantity << 8 | input.is_other;
+    const bool is_field =
+        input.quantity == AFF_QUANTITY_FIELD || input.quantity == AFF_QUANTITY_FIELD_GRADIENT;
+    return add(dag, (aff_dag_node){.operation = AFF_OP_INPUT,
+                                   .argument = packed,
+                                   .variation = AFF_BY_LANE,
+                                   .tails = is_field ? AFF_TAIL_OF_INPUT : 0,
+                                   .is_single = true});
 }
 
 aff_node_index aff_dag_read(aff_dag *dag, int field, aff_node_index member, const aff_node_index offset[3]) {
     return add(dag, (aff_dag_node){.operation = AFF_OP_READ,
                                    .argument = (uint64_t)field,
                                    .operands = {member, offset[0], offset[1], offset[2]},
+                                   .tails = AFF_TAIL_OF_INPUT,
                                    .variation = AFF_BY_LANE,
                                    .is_single = true});
 }
@@ -137,6 +144,14 @@ aff_node_index aff_dag_single(aff_dag *dag, aff_node_index index) {
                                    .is_single = true});
 }
 
+aff_node_index aff_dag_double(aff_dag *dag, aff_node_index index) {
+    const aff_dag_node *node = aff_dag_at(dag, index);
+    if (!node->is_single || node->operation == AFF_OP_COPY)
+        return node->is_single ? node->operands[0] : index;
+    return add(dag,
+               (aff_dag_node){.operation = AFF_OP_WIDEN, .operands = {index}, .variation = node->variation});
+}
+
 /* NaN, which equals nothing, unless the node is fixed. */
 static double fixed_value(const aff_dag *dag, aff_node_index index) {
     const aff_dag_node *node = aff_dag_at(dag, index);
@@ -148,12 +163,13 @@ double aff_dag_exact_value(const aff_dag *dag, aff_node_index index) {
     return fixed_value(dag, node->operation == AFF_OP_COPY ? node->operands[0] : index);
 }
 
-/* A constant that is no float, as the 1e-78 of a force in SI units, multiplies or divides in several steps.
- * Or 0. */
+/* A constant that is no float, as the 1e-78 of a force in SI units, multiplies or divides in several steps,
+ * so that no batch need be run wide for it. Or 0. */
 static aff_node_index split_extreme(aff_dag *dag, aff_operation operation, const aff_node_index *operands) {
     for (int side = 0; side < 2 && (operation == AFF_OP_MULTIPLY || operation == AFF_OP_DIVIDE); side++) {
         const double value = aff_dag_exact_value(dag, operands[side]);
-        if (aff_dag_at(dag, operands[!side])->variation != AFF_BY_LANE || !isnormal(value) ||
+        const aff_dag_node *other = aff_dag_at(dag, operands[!side]);
+        if (other->variation != AFF_BY_LANE || !other->is_single || !isnormal(value) ||
             abs(ilogb(value)) <= AFF_FLOAT_EXPONENT)
             continue;
         const double part = ldexp(1, ilogb(value) < 0 ? -AFF_FLOAT_EXPONENT : AFF_FLOAT_EXPONENT);
@@ -218,4 +234,24 @@ aff_node_index aff_dag_apply(aff_dag *dag, aff_operation operation,
     aff_node_index simpler = split_extreme(dag, operation, node.operands);
     simpler = simpler ? simpler : simplify(dag, operation, node.operands);
     return simpler ? simpler : add(dag, node);
+}
+
+aff_node_index aff_dag_redo(aff_dag *dag, aff_node_index index,
+                            const aff_node_index operands[AFF_MOST_OPERANDS]) {
+    const aff_dag_node node = *aff_dag_at(dag, index);
+    if (memcmp(operands, node.operands, aff_operation_shapes[node.operation].operands * sizeof *operands) ==
+        0)
+        return index;
+    switch (node.operation) {
+    case AFF_OP_RESULT:
+        return operands[0] + (index - node.operands[0]);
+    case AFF_OP_READ:
+        return aff_dag_read(dag, (int)node.argument, operands[0], operands + 1);
+    case AFF_OP_COPY:
+        return aff_dag_single(dag, operands[0]);
+    case AFF_OP_WIDEN:
+        return aff_dag_double(dag, operands[0]);
+    default:
+        return aff_dag_apply(dag, node.operation, operands);
+    }
 }

@@ -16,6 +16,9 @@ enum { AFF_FLOAT_EXPONENT = 100 };
 
 typedef enum aff_variation { AFF_CONSTANT, AFF_BY_TICK, AFF_BY_LANE } aff_variation;
 
+/** Why a value may be tiny in any units: it comes from an exponential, or else from the time or a field. */
+enum { AFF_TAIL_OF_FUNCTION = 1, AFF_TAIL_OF_INPUT = 2 };
+
 /** The later results of an operation are the nodes just after it. */
 typedef struct aff_dag_node {
     uint64_t
@@ -23,8 +26,8 @@ typedef struct aff_dag_node {
     aff_node_index operands[AFF_MOST_OPERANDS];
     double value; /* at tick 0, unless it varies by lane */
     int32_t slot; /* see formula/instruction.h; 0 until a program needs it, and if it varies by lane */
-    uint8_t operation, variation;
-    bool is_single; /* always, if it varies by lane */
+    uint8_t operation, variation, tails;
+    bool is_single; /* a term's node is, if it varies by lane */
 } aff_dag_node;
 
 /** Start with aff_dag_open. When memory runs short, `has_failed` is set and calls return a valid dummy. */
@@ -63,9 +66,16 @@ double aff_dag_exact_value(const aff_dag *dag, aff_node_index index);
 /** The node, rounded to single precision. */
 aff_node_index aff_dag_single(aff_dag *dag, aff_node_index index);
 
+/** The node in double precision: as it was before it was rounded, if it was. */
+aff_node_index aff_dag_double(aff_dag *dag, aff_node_index index);
+
 /** In double precision if all the operands are, and otherwise in single. */
 aff_node_index aff_dag_apply(aff_dag *dag, aff_operation operation,
                              const aff_node_index operands[AFF_MOST_OPERANDS]);
+
+/** What the node does, to other operands. */
+aff_node_index aff_dag_redo(aff_dag *dag, aff_node_index index,
+                            const aff_node_index operands[AFF_MOST_OPERANDS]);
 
 #define AFF_APPLY(dag, operation, ...)                                                                       \
     aff_dag_apply((dag), (operation), (const aff_node_index[AFF_MOST_OPERANDS]){__VA_ARGS__})

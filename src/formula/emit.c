@@ -140,8 +140,11 @@ static void emit_node(emitter *self, const aff_dag_node *node, plan *own) {
         return;
     }
     const aff_operation_shape shape = aff_operation_shapes[own->operation];
-    aff_instruction instruction = {
-        .operation = own->operation, .stream = (uint32_t)node->argument, .result_count = own->result_count};
+    aff_instruction instruction = {.operation =
+                                       own->operation == AFF_OP_COPY ? AFF_OP_NARROW : own->operation,
+                                   .is_double = !node->is_single,
+                                   .stream = (uint32_t)node->argument,
+                                   .result_count = own->result_count};
     for (int i = 0; i < shape.operands; i++)
         instruction.operands[i] = use(self, own->operands[i]);
     for (int k = 0; k < shape.results; k++)
@@ -164,12 +167,31 @@ static int32_t output_slot(emitter *self, aff_node_index index) {
     return copy.results[0];
 }
 
+/* A pair's range is chosen so that an exponential has not yet faded in it. */
+static int32_t watch(emitter *self, const aff_wanted_output *wanted) {
+    const aff_program_output *output = &wanted->output;
+    const aff_quantity quantity = output->quantity;
+    const int tails = aff_dag_at(&self->store->dag, wanted->node)->tails;
+    if (quantity == AFF_QUANTITY_REMAINDER || quantity == AFF_QUANTITY_CLEARANCE ||
+        quantity == AFF_QUANTITY_CLEARANCE_GRADIENT ||
+        (quantity == AFF_QUANTITY_RESULT ? tails & AFF_TAIL_OF_INPUT : tails))
+        return -1;
+    aff_buffer *watched = &self->store->watched;
+    const int32_t count = (int32_t)(watched->size / sizeof *output);
+    const aff_program_output *last = count ? (const aff_program_output *)watched->bytes + count - 1 : NULL;
+    if (last && !wanted->is_apart && last->line == output->line && last->file == output->file)
+        return count - 1;
+    append(self, watched, output, sizeof *output);
+    return count;
+}
+
 static aff_program *emit(emitter *self, const aff_wanted_output *wanted, size_t count) {
     aff_formula_store *store = self->store;
     aff_program *program = aff_formula_store_take(store, 1, sizeof *program);
     aff_program_output *outputs = aff_formula_store_take(store, count, sizeof *outputs);
     int32_t *slots = aff_formula_store_take(store, count, sizeof *slots);
-    if (!program || !outputs || !slots)
+    int32_t *watches = aff_formula_store_take(store, count, sizeof *watches);
+    if (!program || !outputs || !slots || !watches)
         return NULL;
     for (size_t i = 0; i < count; i++)
         count_use(self, wanted[i].node);
@@ -188,10 +210,12 @@ static aff_program *emit(emitter *self, const aff_wanted_output *wanted, size_t 
     }
     for (size_t i = 0; i < count; i++) {
         outputs[i] = wanted[i].output;
+        watches[i] = watch(self, &wanted[i]);
         slots[i] = output_slot(self, wanted[i].node);
     }
     program->outputs = outputs;
     program->output_slots = slots;
+    program->watches = watches;
     program->output_count = count;
     program->inputs = aff_formula_store_copy(store, self->inputs.bytes, self->inputs.size);
     program->input_count = self->inputs.size / sizeof(aff_program_input);
@@ -199,6 +223,7 @@ static aff_program *emit(emitter *self, const aff_wanted_output *wanted, size_t 
     program->instruction_count = self->instructions.size / sizeof(aff_instruction);
     store->register_count =
         AFF_MAX(store->register_count, (size_t)(self->next_register - AFF_FIRST_REGISTER));
+    store->most_inputs = AFF_MAX(store->most_inputs, program->input_count);
     store->most_outputs = AFF_MAX(store->most_outputs, count);
     return program->inputs && program->instructions && !self->has_failed ? program : NULL;
 }

@@ -8,6 +8,10 @@
 typedef struct aff_wanted_output {
     aff_program_output output;
     aff_node_index node; /* in single precision */
+    bool is_apart;       /* it is another value than the output before it, though of the same line */
+    /* See formula/doubles.h. The second is what rounding has left out of the node, or 0. */
+    bool is_double;
+    aff_node_index remainder;
 } aff_wanted_output;
 
 /** The nodes from `start` to `end` hold all that the outputs need and that varies by lane. NULL when memory

@@ -5,8 +5,6 @@
 #include "formula/formulas.h"
 #include "simd/vector_path.h"
 
-enum { AFF_FORMULA_BATCH = 256, AFF_FORMULA_PADDING = 16 };
-
 typedef struct aff_evaluator aff_evaluator;
 
 /** Starts at tick 0. The formulas must outlive it. NULL when memory is short. */
@@ -21,6 +19,12 @@ void aff_evaluator_set_tick(aff_evaluator *evaluator, uint64_t tick);
 /** The AFF_GIVEN_NUMBERS from which [global] is worked out, at the next aff_evaluator_set_tick. They must
  * stay as they are until the next call, and are 0 before the first. */
 void aff_evaluator_give(aff_evaluator *evaluator, const double *given);
+
+typedef enum aff_size { AFF_ALWAYS_ZERO, AFF_TOO_SMALL, AFF_IN_RANGE } aff_size;
+
+/** The largest aff_size that each of the formulas' `watched` lines has given at tick 0. Later on a value may
+ * have decayed, so that only then does one that no float holds show a mistake of units. */
+uint8_t *aff_evaluator_sizes(const aff_evaluator *evaluator);
 
 /** Says who reads fields at other places. With none, they are 0. */
 void aff_evaluator_set_reader(aff_evaluator *evaluator, aff_place_reader *reader, void *context);

@@ -1,10 +1,10 @@
 /* The operations of operation.c, a vector at a time and with the same bits. */
-#include "formula/evaluator.h"
-
 #include "formula/instruction.h"
 #include "simd/philox.h"
 #include "simd/polynomials.h"
 
+#include <fenv.h>
+#include <float.h>
 #include <stdlib.h>
 
 SIMD_INLINE vfloat truth(vint test) {
@@ -59,9 +59,13 @@ SIMD_INLINE vfloat power(vfloat base, vfloat exponent) {
         if (simd_bits(exponent < 0))
             result = simd_select(exponent < 0, simd_narrow(1 / low, 1 / high), result);
     }
-    if (simd_bits(~is_whole))
-        result = simd_select(is_whole, result,
-                             simd_select(exponent == 0.5F, simd_sqrt(base), simd_pow(base, exponent)));
+    if (!simd_bits(~is_whole))
+        return result;
+    result = simd_select(is_whole, result,
+                         simd_select(exponent == 0.5F, simd_sqrt(base), simd_pow(base, exponent)));
+    /* SLEEF need not raise the flag by itself. */
+    if (simd_bits((base != 0) & ((simd_abs(result) <= FLT_MIN) | (simd_abs(result) == INFINITY))))
+        feraiseexcept(FE_UNDERFLOW);
     return result;
 }
 
@@ -83,29 +87,10 @@ SIMD_INLINE vfloat mod(vfloat a, vfloat b) {
                        simd_select((rest < 0) ^ (b < 0), rest + b, rest));
 }
 
-/* Scales the vector in place, and returns its new length. `*undo` is the scale's reciprocal. */
-SIMD_INLINE vfloat scaled_length(vfloat *vector, int dimensions, vfloat *undo) {
-    const vfloat square = simd_square(vector, dimensions), one = simd_all(1);
-    const vint is_tiny = square<AFF_TINY_SQUARE, is_huge = square> AFF_HUGE_SQUARE;
-    const vfloat scale =
-        simd_select(is_tiny, one * AFF_TINY_SCALE, simd_select(is_huge, one * AFF_HUGE_SCALE, one));
-    *undo = simd_select(is_tiny, one / AFF_TINY_SCALE, simd_select(is_huge, one / AFF_HUGE_SCALE, one));
+SIMD_INLINE void unit(const vfloat *in, int dimensions, vfloat *out) {
+    const vfloat size = simd_sqrt(simd_square(in, dimensions));
     for (int axis = 0; axis < dimensions; axis++)
-        vector[axis] *= scale;
-    return simd_sqrt(simd_square(vector, dimensions));
-}
-
-SIMD_INLINE vfloat length(vfloat *vector, int dimensions) {
-    vfloat undo;
-    const vfloat scaled = scaled_length(vector, dimensions, &undo);
-    return scaled * undo;
-}
-
-SIMD_INLINE void unit(vfloat *in, int dimensions, vfloat *out) {
-    vfloat undo;
-    const vfloat scaled = scaled_length(in, dimensions, &undo);
-    for (int axis = 0; axis < dimensions; axis++)
-        out[axis] = simd_select(scaled == 0, in[dimensions + axis], in[axis] / scaled);
+        out[axis] = simd_select(size == 0, in[dimensions + axis], in[axis] / size);
 }
 
 SIMD_INLINE void accumulate(const vfloat *in, vfloat *out) {
@@ -152,8 +137,8 @@ SIMD_INLINE void accumulate(const vfloat *in, vfloat *out) {
     X(ATAN2, 2, 1, ONE(simd_atan2(in[0], in[1])))                                                            \
     X(SINCOS, 1, 2, simd_own_sincos(in[0], out))                                                             \
     X(NORMALS, 2, 2, simd_normals(in[0], in[1], out))                                                        \
-    X(LENGTH_2, 2, 1, ONE(length(in, 2)))                                                                    \
-    X(LENGTH_3, 3, 1, ONE(length(in, 3)))                                                                    \
+    X(LENGTH_2, 2, 1, ONE(simd_sqrt(simd_square(in, 2))))                                                    \
+    X(LENGTH_3, 3, 1, ONE(simd_sqrt(simd_square(in, 3))))                                                    \
     X(UNIT_2, 4, 2, unit(in, 2, out))                                                                        \
     X(UNIT_3, 6, 3, unit(in, 3, out))                                                                        \
     X(ACCUMULATE, 3, 2, accumulate(in, out))                                                                 \
@@ -268,11 +253,31 @@ static void draw(const aff_instruction *instruction, const aff_execution *lanes)
         draw_as(instruction, lanes, false);
 }
 
+static void widen(const aff_instruction *instruction, const aff_execution *lanes) {
+    AFF_FOR_PATH(aff_wide).widen(lanes->slots[*instruction->operands],
+                                 lanes->wide_slots[*instruction->results], lanes->count);
+}
+
+static void narrow(const aff_instruction *instruction, const aff_execution *lanes) {
+    const vdouble *from = (const vdouble *)lanes->wide_slots[*instruction->operands];
+    float *to = lanes->slots[*instruction->results];
+    for (size_t i = 0, count = lanes->count; i < count; i += LANES, from += 2)
+        simd_store(to + i, simd_narrow(from[0], from[1]));
+}
+
 #define LIST_KERNEL(name, ...) [AFF_OP_##name] = kernel_##name,
 
-void AFF_FOR_PATH(aff_execute)(const aff_program *program, const aff_execution *lanes) {
-    static void (*const kernels[AFF_OPERATIONS])(const aff_instruction *, const aff_execution *) = {
-        [AFF_OP_DRAW] = draw, [AFF_OP_READ] = aff_execute_read, KERNELS(LIST_KERNEL)};
-    for (size_t i = 0; i < program->instruction_count; i++)
-        kernels[program->instructions[i].operation](&program->instructions[i], lanes);
+void AFF_FOR_PATH(aff_execute)(const aff_instruction *instructions, size_t count,
+                               const aff_execution *lanes) {
+    static void (*const kernels[AFF_OPERATIONS])(const aff_instruction *,
+                                                 const aff_execution *) = {[AFF_OP_DRAW] = draw,
+                                                                           [AFF_OP_READ] = aff_execute_read,
+                                                                           [AFF_OP_WIDEN] = widen,
+                                                                           [AFF_OP_NARROW] = narrow,
+                                                                           KERNELS(LIST_KERNEL)};
+    for (const aff_instruction *instruction = instructions; instruction < instructions + count; instruction++)
+        if (instruction->is_double && instruction->operation != AFF_OP_WIDEN)
+            AFF_FOR_PATH(aff_wide).execute(instruction, lanes);
+        else
+            kernels[instruction->operation](instruction, lanes);
 }

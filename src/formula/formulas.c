@@ -34,6 +34,7 @@ void aff_formulas_free(aff_formulas *formulas) {
     aff_arena_free(&formulas->store->arena);
     aff_dag_free(&formulas->store->dag);
     aff_buffer_free(&formulas->store->scalars);
+    aff_buffer_free(&formulas->store->watched);
     free(formulas);
 }
 

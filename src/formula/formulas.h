@@ -168,7 +168,9 @@ typedef struct aff_formulas {
     const aff_formula_global *finished; /* NULL without that line */
     aff_reduction reductions[AFF_FORMULA_MAX_REDUCTIONS];
     int reduction_count;
-    const aff_program *global_terms; /* output k is an afflate's term of reduction k; NULL with none */
+    /** Output k is an afflate's term of reduction k. Any later one is a remainder of the term with its index.
+     * NULL with no reductions. */
+    const aff_program *global_terms;
 
     const char *section_keys[AFF_FORMULA_MAX_SECTION_KEYS]; /* the metadata that rules read */
     int section_key_count;
@@ -193,6 +195,9 @@ typedef struct aff_formulas {
      * lastly [observe] or NULL. */
     const aff_program *sensing[AFF_MAX_POPULATIONS + AFF_FORMULA_MAX_LOGS + 1];
     size_t sensing_count;
+
+    const aff_program_output *watched; /* see aff_evaluator_sizes */
+    size_t watched_count;
 
     const char *const *warnings; /* each is one line, with its place */
     size_t warning_count;

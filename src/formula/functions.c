@@ -1,6 +1,8 @@
 /* The operators and functions: the types that each takes, and the operations that it comes down to. */
 #include "formula/functions.h"
 
+#include "formula/doubles.h"
+
 #include <ctype.h>
 #include <strings.h>
 
@@ -52,6 +54,17 @@ static void by_axis(const call *self, aff_term *result) {
             operands[i] = part(self, i, axis);
         result->nodes[axis] = aff_dag_apply(self->dag, self->operation, operands);
     }
+}
+
+/* A pair's terms are regrouped and the walls' are bounded, and both only in single precision. */
+static void subtract(const call *self, aff_term *result) {
+    const aff_definition *line = self->compiler->current;
+    if (line->pairs || line->role == AFF_ROLE_WALLS) {
+        by_axis(self, result);
+        return;
+    }
+    for (int axis = 0; axis < aff_width_of(self->compiler, result->type); axis++)
+        result->nodes[axis] = aff_careful_difference(self->dag, part(self, 0, axis), part(self, 1, axis));
 }
 
 static void unchanged(const call *self, aff_term *result) {
@@ -186,7 +199,7 @@ static void rotate_about(const call *self, aff_term *result) {
         const aff_node_index half =
             AFF_APPLY(dag, AFF_OP_ADD, times(self, once.nodes[axis], sine + 1), twice.nodes[axis]);
         result->nodes[axis] =
-            AFF_APPLY(dag, AFF_OP_ADD, times(self, half, aff_dag_constant(dag, 2)), part(self, 0, axis));
+            AFF_APPLY(dag, AFF_OP_ADD, AFF_APPLY(dag, AFF_OP_ADD, half, half), part(self, 0, axis));
     }
 }
 
@@ -246,7 +259,7 @@ static void direction(const call *self, aff_term *result) {
 
 static const aff_function functions[] = {
     {"+", "nn:n vv:v", by_axis, AFF_OP_ADD, .usage = "two numbers or two vectors"},
-    {"-", "nn:n vv:v", by_axis, AFF_OP_SUBTRACT, .usage = "two numbers or two vectors"},
+    {"-", "nn:n vv:v", subtract, AFF_OP_SUBTRACT, .usage = "two numbers or two vectors"},
     {"*", "nn:n nv:v vn:v", by_axis, AFF_OP_MULTIPLY,
      .usage = "two numbers, or a number and a vector (for two vectors there are dot and cross)"},
     {"/", "nn:n vn:v", by_axis, AFF_OP_DIVIDE, .usage = "a number or a vector, and then a number"},

@@ -1,6 +1,6 @@
 #include "formula/lines.h"
 
-#include "formula/accumulate.h"
+#include "formula/refusals.h"
 #include "formula/sag.h"
 
 aff_status aff_builder_out_of_memory(const aff_builder *self) {
@@ -20,7 +20,7 @@ static aff_status add_output(aff_builder *self, const aff_definition *line, int 
                              int index) {
     const aff_formula *formula = line->formula;
     aff_wanted_output wanted = {{quantity, index, formula->name, formula->file, formula->line},
-                                aff_dag_single(self->compiler.dag, line->term.nodes[axis])};
+                                .node = aff_dag_single(self->compiler.dag, line->term.nodes[axis])};
     if (quantity == AFF_QUANTITY_OBSERVED)
         wanted.output.name = aff_names_column(&self->compiler, formula, axis);
     return wanted.output.name && aff_buffer_append(&self->outputs, &wanted, sizeof wanted)
@@ -75,19 +75,6 @@ static aff_status compile_attribute(aff_builder *self, aff_definition *line) {
         formulas->velocity = &formulas->attributes[formulas->attribute_count];
     formulas->attributes[formulas->attribute_count++] =
         (aff_formula_attribute){line->formula->name, line->first, width, is_id, program};
-    return AFF_OK;
-}
-
-aff_status aff_builder_keep_remainders(aff_builder *self) {
-    for (size_t i = 0; i < output_count(self); i++) {
-        aff_wanted_output *outputs = (aff_wanted_output *)self->outputs.bytes, rest = outputs[i];
-        const aff_program_input old = {rest.output.quantity, rest.output.index, false};
-        rest.node = aff_accumulate(self->compiler.dag, old, outputs, output_count(self), i);
-        rest.output.quantity = AFF_QUANTITY_REMAINDER;
-        rest.output.index = aff_remainder_number(old.quantity, old.index);
-        if (rest.node && !aff_buffer_append(&self->outputs, &rest, sizeof rest))
-            return aff_builder_out_of_memory(self);
-    }
     return AFF_OK;
 }
 
@@ -222,6 +209,14 @@ static aff_status compile_log_line(aff_builder *self, aff_definition *line) {
     return AFF_OK;
 }
 
+static aff_status compile_pair_line(aff_compiler *compiler, aff_definition *line) {
+    AFF_TRY(aff_expression_compile(compiler, line));
+    if (!line->chooses)
+        return AFF_OK;
+    return strcmp(line->formula->name, AFF_BY) == 0 ? aff_check_order(compiler, &line->term)
+                                                    : aff_check_test(compiler, &line->term);
+}
+
 aff_status aff_line_compile(aff_builder *self, aff_definition *line) {
     aff_compiler *compiler = &self->compiler;
     switch (line->role) {
@@ -231,7 +226,7 @@ aff_status aff_line_compile(aff_builder *self, aff_definition *line) {
     case AFF_ROLE_ATTRIBUTES:
         return compile_attribute(self, line);
     case AFF_ROLE_NEIGHBOURS:
-        return aff_pair_line_compile(compiler, line);
+        return compile_pair_line(compiler, line);
     case AFF_ROLE_RULE:
     case AFF_ROLE_CHILD:
         return compile_assignment(self, line);

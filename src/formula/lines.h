@@ -15,9 +15,6 @@ typedef struct aff_builder {
 
 aff_status aff_line_compile(aff_builder *self, aff_definition *line);
 
-/** Adds an output for the remainder of each output that accumulates. */
-aff_status aff_builder_keep_remainders(aff_builder *self);
-
 /** Begins the next program. `*program` is NULL if this one has no outputs. */
 aff_status aff_builder_finish_program(aff_builder *self, aff_program **program);
 

@@ -369,3 +369,26 @@ aff_definition *aff_names_find_in_rule(const aff_compiler *compiler, aff_formula
     /* The walls' own line does not hide a parameter of its name. */
     return found == current && current->role == AFF_ROLE_WALLS ? NULL : found;
 }
+
+static aff_definition *find_in_pairs(const aff_compiler *compiler, const aff_formula_pairs *pairs,
+                                     aff_formula_span name) {
+    aff_definition *line =
+        aff_names_find(compiler, name, (size_t)(pairs->section - compiler->formulas->sections) + 1);
+    return line && !line->chooses ? line : NULL;
+}
+
+aff_definition *aff_pair_line_find_outside(const aff_compiler *compiler, const aff_formula_pairs *skipped,
+                                           aff_formula_span name) {
+    const aff_formulas *formulas = compiler->formulas;
+    aff_definition *line = NULL;
+    for (const aff_formula_pairs *pairs = formulas->pairs;
+         !line && pairs < formulas->pairs + formulas->pair_count; pairs++)
+        line = pairs == skipped ? NULL : find_in_pairs(compiler, pairs, name);
+    return line;
+}
+
+aff_definition *aff_pair_line_find(const aff_compiler *compiler, aff_formula_span name) {
+    const aff_formula_pairs *own = compiler->current->pairs;
+    aff_definition *line = own ? find_in_pairs(compiler, own, name) : NULL;
+    return line ? line : aff_pair_line_find_outside(compiler, own, name);
+}

@@ -8,7 +8,7 @@
 #include "core/afflate.h"
 #include "simd/polynomials.h"
 
-#include <math.h>
+#include <float.h>
 #include <sleef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +23,9 @@ const aff_operation_shape aff_operation_shapes[AFF_OPERATIONS] = {
     [AFF_OP_DRAW] = {.results = 4},
     [AFF_OP_READ] = {.operands = 4, .results = 4},
     [AFF_OP_COPY] = {TAKES(1)},
+    [AFF_OP_WIDEN] = {TAKES(1)},
+    [AFF_OP_NARROW] = {TAKES(1)},
+    [AFF_OP_LEFTOVER] = {TAKES(1)},
     [AFF_OP_NEGATE] = {TAKES(1)},
     [AFF_OP_ADD] = {TAKES(2), .commutes = true},
     [AFF_OP_SUBTRACT] = {TAKES(2)},
@@ -73,10 +76,13 @@ const aff_operation_shape aff_operation_shapes[AFF_OPERATIONS] = {
     [AFF_OP_CHOOSE_IF_LESS] = {TAKES(4)},
 };
 
-/* Volatile, since GCC 12.2 drops the rounding when it vectorises a pair of (double)(float) casts. */
 static double rounded(bool is_single, double value) {
-    volatile float single = (float)value;
-    return is_single ? single : value;
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits = is_single ? AFF_TO_SINGLE(bits) : bits;
+    double near;
+    memcpy(&near, &bits, sizeof bits);
+    return isnan(value) ? (double)NAN : near; /* SLEEF's has all bits set, and would be rounded to 0 */
 }
 
 bool aff_is_small_whole(double power) {
@@ -86,9 +92,12 @@ bool aff_is_small_whole(double power) {
 static double power(bool is_single, double base, double exponent) {
     if (exponent == 0.5)
         return sqrt(base);
-    if (!aff_is_small_whole(exponent))
-        return is_single ? Sleef_cinz_powf1_u10purec((float)base, (float)exponent)
-                         : Sleef_cinz_powd1_u10purec(base, exponent);
+    if (!aff_is_small_whole(exponent)) {
+        const float narrow = is_single ? Sleef_cinz_powf1_u10purec((float)base, (float)exponent) : 0;
+        return isgreater(fabsf(narrow), FLT_MIN) && isfinite(narrow)
+                   ? narrow
+                   : Sleef_cinz_powd1_u10purec(base, exponent);
+    }
     double product = 1;
     for (int bit = AFF_LARGEST_WHOLE_POWER; bit; bit >>= 1)
         product = product * product * (abs((int)exponent) & bit ? base : 1);
@@ -100,33 +109,18 @@ static double mod(double a, double b) {
     return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static double square_of(bool is_single, const double *vector, int dimensions, double scale) {
-    double square = 0;
-    for (int axis = 0; axis < dimensions; axis++) {
-        double part = rounded(is_single, vector[axis] * scale);
-        square = rounded(is_single, square + rounded(is_single, part * part));
-    }
-    return square;
-}
-
-/* The length of the vector times `*scale`. */
-static double scaled_length(bool is_single, const double *vector, int dimensions, double *scale) {
-    double square = square_of(is_single, vector, dimensions, 1);
-    *scale = square < AFF_TINY_SQUARE ? AFF_TINY_SCALE : square > AFF_HUGE_SQUARE ? AFF_HUGE_SCALE : 1;
-    return rounded(is_single, sqrt(square_of(is_single, vector, dimensions, *scale)));
-}
-
 static double length(bool is_single, const double *vector, int dimensions) {
-    double scale = 1, scaled = scaled_length(is_single, vector, dimensions, &scale);
-    return scaled / scale;
+    double square = 0;
+    for (int axis = 0; axis < dimensions; axis++)
+        square = rounded(is_single, square + rounded(is_single, vector[axis] * vector[axis]));
+    return rounded(is_single, sqrt(square));
 }
 
 /* It divides, since a reciprocal would not always turn a vector along an axis into exactly 1. */
 static void unit(bool is_single, const double *in, int dimensions, double *out) {
-    double scale = 1, scaled = scaled_length(is_single, in, dimensions, &scale);
+    const double size = length(is_single, in, dimensions);
     for (int axis = 0; axis < dimensions; axis++)
-        out[axis] = scaled == 0 ? in[dimensions + axis]
-                                : rounded(is_single, rounded(is_single, in[axis] * scale) / scaled);
+        out[axis] = size == 0 ? in[dimensions + axis] : in[axis] / size;
 }
 
 static void sine_and_cosine(bool is_single, double angle, double *out) {
@@ -187,7 +181,11 @@ static double only_result(aff_operation operation, bool is_single, const double 
     const double a = in[0], b = in[1];
     switch (operation) {
     case AFF_OP_COPY:
+    case AFF_OP_WIDEN:
+    case AFF_OP_NARROW:
         return a;
+    case AFF_OP_LEFTOVER:
+        return a - rounded(true, a);
     case AFF_OP_NEGATE:
         return -a;
     case AFF_OP_ADD:
@@ -259,8 +257,13 @@ static double only_result(aff_operation operation, bool is_single, const double 
 }
 
 void aff_operate(aff_operation operation, bool is_single, const double in[AFF_MOST_OPERANDS], double *out) {
+    const aff_operation_shape shape = aff_operation_shapes[operation];
+    /* A function of what no float holds is taken in double precision, and then rounded. */
+    bool is_narrow = is_single;
+    for (int i = 0; shape.calls_sleef && i < shape.operands; i++)
+        is_narrow &= aff_is_float(in[i]);
     if (operation == AFF_OP_SINCOS)
-        sine_and_cosine(is_single, in[0], out);
+        sine_and_cosine(is_narrow, in[0], out);
     else if (operation == AFF_OP_NORMALS)
         normals(in, out);
     else if (operation == AFF_OP_ACCUMULATE)
@@ -268,7 +271,9 @@ void aff_operate(aff_operation operation, bool is_single, const double in[AFF_MO
     else if (operation == AFF_OP_UNIT_2 || operation == AFF_OP_UNIT_3)
         unit(is_single, in, operation == AFF_OP_UNIT_2 ? 2 : 3, out);
     else
-        *out = rounded(is_single, only_result(operation, is_single, in));
+        *out = only_result(operation, is_narrow, in);
+    for (int k = 0; k < shape.results; k++)
+        out[k] = rounded(is_single, out[k]);
 }
 
 uint64_t aff_formula_fingerprint(void) {

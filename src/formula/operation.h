@@ -2,6 +2,7 @@
 #ifndef AFF_FORMULA_OPERATION_H
 #define AFF_FORMULA_OPERATION_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -9,12 +10,6 @@ enum { AFF_MOST_OPERANDS = 6, AFF_MOST_RESULTS = 4 };
 
 /* Whole powers up to this size are products in double precision, which is faster and closer than pow. */
 enum { AFF_LARGEST_WHOLE_POWER = 64 };
-
-/* A vector whose square is outside these bounds is scaled first, so that the square is a normal float. */
-#define AFF_TINY_SQUARE 0x1p-60F
-#define AFF_TINY_SCALE 0x1p90F
-#define AFF_HUGE_SQUARE 0x1p120F
-#define AFF_HUGE_SCALE 0x1p-70F
 
 /* A random word gives 31 bits, so that small chances are right, and the result is kept below 1. */
 #define AFF_BELOW_ONE 0x1.fffffep-1F
@@ -30,8 +25,11 @@ typedef enum aff_operation {
     AFF_OP_INPUT,
     AFF_OP_RESULT, /* a later result of the operation a */
     AFF_OP_DRAW,   /* four uniform values, from the stream in its argument */
-    AFF_OP_READ, /* the field in its argument and then its gradient, for member a, at the offset (b, c, d) */
-    AFF_OP_COPY, /* to single precision */
+    AFF_OP_READ,  /* the field in its argument and then its gradient, for member a, at the offset (b, c, d) */
+    AFF_OP_COPY,  /* to single precision */
+    AFF_OP_WIDEN, /* to double precision */
+    AFF_OP_NARROW,   /* as an instruction, AFF_OP_COPY from a register of doubles */
+    AFF_OP_LEFTOVER, /* what AFF_OP_COPY leaves out; only in double precision */
     AFF_OP_NEGATE,
     AFF_OP_ADD,
     AFF_OP_SUBTRACT,
@@ -94,9 +92,17 @@ extern const aff_operation_shape aff_operation_shapes[AFF_OPERATIONS];
 
 bool aff_is_small_whole(double power);
 
+/** Rounds the bits of a double that is no NaN, or a vector of such, to a float's digits. */
+#define AFF_TO_SINGLE(bits) (((bits) + ((bits) >> 29 & 1) + 0xFFFFFFF) & ~UINT64_C(0x1FFFFFFF))
+
+/** For a value in single precision, whether a float holds it. */
+static inline bool aff_is_float(double value) {
+    return !islessgreater((float)value, value);
+}
+
 /**
- * What an operation from AFF_OP_COPY on means. In single precision the operands and results are floats, and
- * the vector kernels give the same bits.
+ * What an operation from AFF_OP_COPY on means. Single precision has a float's digits but a double's range, so
+ * that no product on the way to a result can underflow or overflow. The vector kernels give the same bits.
  */
 void aff_operate(aff_operation operation, bool is_single, const double in[AFF_MOST_OPERANDS], double *out);
 

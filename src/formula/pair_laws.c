@@ -97,12 +97,14 @@ static void add_results(const section *self, draft *law, need level) {
     }
 }
 
-static bool add_outputs(aff_buffer *outputs, const aff_pair_result *result, const aff_pair_term *term) {
+static bool add_outputs(aff_buffer *outputs, const aff_pair_result *result, const aff_pair_term *term,
+                        bool is_order) {
     bool has_room = true;
     for (int end = 0; end <= (term->shape.symmetry == AFF_ASYMMETRIC); end++)
-        for (int axis = 0; axis < (term->shape.scales_offset ? 1 : term->shape.width); axis++)
-            has_room &= aff_buffer_append(outputs, &(aff_wanted_output){result->line, term->nodes[end][axis]},
-                                          sizeof(aff_wanted_output));
+        for (int axis = 0; axis < (term->shape.scales_offset ? 1 : term->shape.width); axis++) {
+            const aff_wanted_output wanted = {result->line, term->nodes[end][axis], .is_apart = is_order};
+            has_room &= aff_buffer_append(outputs, &wanted, sizeof wanted);
+        }
     return has_room;
 }
 
@@ -126,8 +128,8 @@ static const aff_program *emit(const section *self, draft *law, bool is_one_side
         /* The largest is the one whose opposite is least. */
         if (result->idle == -INFINITY)
             term[1].nodes[0][1] = AFF_APPLY(dag, AFF_OP_NEGATE, term[1].nodes[0][1]);
-        has_room = add_outputs(&outputs, result, term) &&
-                   (!result->picks || add_outputs(&outputs, result, term + 1));
+        has_room = add_outputs(&outputs, result, term, false) &&
+                   (!result->picks || add_outputs(&outputs, result, term + 1, true));
     }
     const aff_program *program =
         has_room ? aff_program_emit(formulas->store, dag->program_start, aff_dag_count(dag),

@@ -1,125 +1,14 @@
-/* The lines of pair sections: their reducers, and what their names mean inside and outside the section. */
+/* What the names of a pair section's lines mean, inside and outside the section. */
 #include "formula/compiler.h"
 
 #include "formula/refusals.h"
 
 #include <string.h>
 
-static const char *const reducer_names[] = {
-    [AFF_PAIR_LEAST] = "least", [AFF_PAIR_MOST] = "most", [AFF_PAIR_PICK] = "pick"};
-
 /* The three arguments of "[%s%s%s]". */
 #define HEADING_OF(pairs)                                                                                    \
     aff_formula_role_names[(pairs)->section->role], (pairs)->section->name ? "." : "",                       \
         (pairs)->section->name ? (pairs)->section->name : ""
-
-aff_pair_reducer aff_pair_reducer_find(aff_formula_span name) {
-    for (aff_pair_reducer reducer = AFF_PAIR_LEAST; reducer <= AFF_PAIR_PICK; reducer++)
-        if (aff_span_is(name, reducer_names[reducer]))
-            return reducer;
-    return AFF_PAIR_SUM;
-}
-
-aff_status aff_pair_reducer_refuse(aff_compiler *compiler, aff_formula_span name) {
-    if (!compiler->current->pairs)
-        return aff_refuse(compiler, name,
-                          "'%.*s' chooses among an afflate's pairs, so give it a line of [neighbours], which "
-                          "a rule can read",
-                          AFF_SPAN_TEXT(name));
-    if (compiler->current->chooses)
-        return aff_refuse(compiler, name,
-                          "'%s' is a value for one pair; give '%.*s' a line of a section above, and read "
-                          "that line's name here",
-                          compiler->current->formula->name, AFF_SPAN_TEXT(name));
-    return aff_refuse(compiler, name,
-                      "'%.*s' is the whole of its line; give it a line of its own, and work with that in a "
-                      "rule or in a section below",
-                      AFF_SPAN_TEXT(name));
-}
-
-const char *aff_how_to_test(aff_formula_type type) {
-    return type == AFF_FORMULA_VECTOR ? "compare its length or its .x"
-           : type == AFF_FORMULA_ID   ? "compare it, as with != nobody"
-                                      : "write population == 'NAME'";
-}
-
-aff_status aff_check_test(aff_compiler *compiler, const aff_term *test) {
-    if (test->type == AFF_FORMULA_NUMBER)
-        return AFF_OK;
-    return aff_refuse(compiler, test->span, "this is %s, where a test belongs; %s",
-                      aff_formula_type_name(test->type), aff_how_to_test(test->type));
-}
-
-static aff_status check_order(aff_compiler *compiler, const aff_term *by) {
-    if (by->type == AFF_FORMULA_NUMBER)
-        return AFF_OK;
-    return aff_refuse(
-        compiler, by->span,
-        "pairs are put in order by a number, such as distance or uniform(), but this is %s%s",
-        aff_formula_type_name(by->type),
-        by->type == AFF_FORMULA_ID && !compiler->current->chooses ? "; for the lowest id, write 0" : "");
-}
-
-aff_status aff_pair_reducer_apply(aff_compiler *compiler, aff_pair_reducer reducer, aff_formula_span place,
-                                  const aff_term *arguments, int count, aff_term *result) {
-    const bool picks = reducer == AFF_PAIR_PICK;
-    const int values = 1 + picks;
-    if (count < values || count > values + 1)
-        return aff_refuse(
-            compiler, place,
-            "'%.*s' takes %s, and then perhaps a test of which pairs take part, but is given %d value%s",
-            AFF_SPAN_TEXT(place),
-            picks ? "a value, the number that is least for the pair to pick" : "a number or a vector", count,
-            count == 1 ? "" : "s");
-    if (!picks && arguments->type >= AFF_FORMULA_POPULATION)
-        return aff_refuse(
-            compiler, arguments->span,
-            "'%.*s' takes a number or a vector, but this is %s; choose one with pick(value, by)",
-            AFF_SPAN_TEXT(place), aff_formula_type_name(arguments->type));
-    if (picks)
-        AFF_TRY(check_order(compiler, &arguments[1]));
-    if (count > values)
-        AFF_TRY(aff_check_test(compiler, &arguments[values]));
-    aff_definition *line = compiler->current;
-    line->reducer = reducer;
-    compiler->formulas->has_extremes |= !picks;
-    line->by = picks ? arguments[1].nodes[0] : 0;
-    line->where = count > values ? arguments[values].nodes[0] : aff_dag_constant(compiler->dag, 1);
-    *result = *arguments;
-    return AFF_OK;
-}
-
-aff_status aff_pair_line_compile(aff_compiler *compiler, aff_definition *line) {
-    AFF_TRY(aff_expression_compile(compiler, line));
-    if (!line->chooses)
-        return AFF_OK;
-    return strcmp(line->formula->name, AFF_BY) == 0 ? check_order(compiler, &line->term)
-                                                    : aff_check_test(compiler, &line->term);
-}
-
-static aff_definition *find_in(const aff_compiler *compiler, const aff_formula_pairs *pairs,
-                               aff_formula_span name) {
-    aff_definition *line =
-        aff_names_find(compiler, name, (size_t)(pairs->section - compiler->formulas->sections) + 1);
-    return line && !line->chooses ? line : NULL;
-}
-
-/* The first that has the name, in any section but that one. */
-static aff_definition *find_outside(const aff_compiler *compiler, const aff_formula_pairs *skipped,
-                                    aff_formula_span name) {
-    const aff_formulas *formulas = compiler->formulas;
-    aff_definition *line = NULL;
-    for (const aff_formula_pairs *pairs = formulas->pairs;
-         !line && pairs < formulas->pairs + formulas->pair_count; pairs++)
-        line = pairs == skipped ? NULL : find_in(compiler, pairs, name);
-    return line;
-}
-
-aff_definition *aff_pair_line_find(const aff_compiler *compiler, aff_formula_span name) {
-    const aff_formula_pairs *own = compiler->current->pairs;
-    aff_definition *line = own ? find_in(compiler, own, name) : NULL;
-    return line ? line : find_outside(compiler, own, name);
-}
 
 static aff_status read_in_section(aff_compiler *compiler, aff_formula_span name, aff_definition *line,
                                   bool is_other, aff_term *term) {
@@ -134,7 +23,7 @@ static aff_status read_in_section(aff_compiler *compiler, aff_formula_span name,
         return aff_refuse(compiler, name,
                           "'%s' is known only once all pairs are seen, since it is a line of '%s'; read it "
                           "in a rule or in a section below",
-                          line->formula->name, reducer_names[line->reducer]);
+                          line->formula->name, aff_pair_reducer_names[line->reducer]);
     *term = line->term;
     return AFF_OK;
 }
@@ -142,7 +31,7 @@ static aff_status read_in_section(aff_compiler *compiler, aff_formula_span name,
 aff_status aff_pair_line_read(aff_compiler *compiler, aff_formula_span name, aff_definition *line,
                               bool is_other, aff_term *term) {
     const aff_formula_pairs *own = compiler->current->pairs;
-    const aff_definition *twin = find_outside(compiler, line->pairs, name);
+    const aff_definition *twin = aff_pair_line_find_outside(compiler, line->pairs, name);
     line->is_read = true;
     if (twin && (line->pairs != own || is_other || (!line->is_compiled && twin->is_compiled)))
         return aff_refuse(compiler, name,

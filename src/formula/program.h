@@ -17,9 +17,11 @@ enum {
     AFF_FORMULA_MAX_REDUCTIONS = 64, /* numbers */
     AFF_FORMULA_MAX_SECTION_KEYS = 16,
     AFF_FORMULA_MAX_BOND_VALUES = 4,
-    AFF_FORMULA_MAX_REMAINDERS = AFF_FORMULA_MAX_ATTRIBUTES + 3,
+    AFF_FORMULA_MAX_REMAINDERS = AFF_FORMULA_MAX_ATTRIBUTES + 6,
     AFF_FORMULA_MAX_INPUTS = 384 /* of a program */
 };
+
+enum { AFF_FORMULA_BATCH = 256, AFF_FORMULA_PADDING = 16 };
 
 /** The index of a vector is its axis, which is below the dimensions. That of a number is 0. */
 typedef enum aff_quantity {
@@ -85,6 +87,8 @@ static inline uint64_t aff_id_of_parts(float low, float middle, float high) {
 static inline int aff_remainder_number(aff_quantity quantity, int index) {
     if (quantity >= AFF_QUANTITY_SPEED && quantity <= AFF_QUANTITY_PTA)
         return AFF_FORMULA_MAX_ATTRIBUTES + (int)quantity - AFF_QUANTITY_SPEED;
+    if (quantity == AFF_QUANTITY_HEADING)
+        return AFF_FORMULA_MAX_ATTRIBUTES + 3 + index;
     return quantity == AFF_QUANTITY_ATTRIBUTE ? index : -1;
 }
 
@@ -151,6 +155,7 @@ typedef struct aff_program {
     const struct aff_instruction *instructions;
     size_t instruction_count;
     const int32_t *output_slots;
+    const int32_t *watches; /* for each output, its line's place among the formulas' `watched`, or -1 */
 } aff_program;
 
 /** NAME(place), with grad(NAME, place) if that is wanted. The results may lie where the rest does. */

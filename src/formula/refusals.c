@@ -105,9 +105,8 @@ aff_status aff_refuse_unknown_name(aff_compiler *compiler, aff_formula_span name
             "'escapes' is known only once the rule has set the move, so read it in a [log.NAME]");
     if (aff_function_find(name) || aff_span_is(name, "grad"))
         return aff_refuse(compiler, name, "'%.*s' is a function, so it needs brackets", AFF_SPAN_TEXT(name));
-    if (compiler->current->role == AFF_ROLE_GLOBAL && aff_reducer_find(name) != AFF_REDUCERS)
-        return aff_refuse(compiler, name, "'%.*s' is a reducer, so it needs brackets", AFF_SPAN_TEXT(name));
-    if (compiler->current->pairs && aff_pair_reducer_find(name) != AFF_PAIR_SUM)
+    if ((compiler->current->role == AFF_ROLE_GLOBAL && aff_reducer_find(name) != AFF_REDUCERS) ||
+        (compiler->current->pairs && aff_pair_reducer_find(name) != AFF_PAIR_SUM))
         return aff_refuse(compiler, name, "'%.*s' is a reducer, so it needs brackets", AFF_SPAN_TEXT(name));
     const aff_formula_pairs *pairs = compiler->current->pairs;
     if (pairs && pairs->section->role == AFF_ROLE_MATCH &&
@@ -182,4 +181,27 @@ aff_status aff_refuse_call(aff_compiler *compiler, aff_formula_span name) {
         return aff_refuse(compiler, name, "unknown function '%.*s'; did you mean 'total'?",
                           AFF_SPAN_TEXT(name));
     return aff_function_refuse_unknown(compiler, name);
+}
+
+const char *aff_how_to_test(aff_formula_type type) {
+    return type == AFF_FORMULA_VECTOR ? "compare its length or its .x"
+           : type == AFF_FORMULA_ID   ? "compare it, as with != nobody"
+                                      : "write population == 'NAME'";
+}
+
+aff_status aff_check_test(aff_compiler *compiler, const aff_term *test) {
+    if (test->type == AFF_FORMULA_NUMBER)
+        return AFF_OK;
+    return aff_refuse(compiler, test->span, "this is %s, where a test belongs; %s",
+                      aff_formula_type_name(test->type), aff_how_to_test(test->type));
+}
+
+aff_status aff_check_order(aff_compiler *compiler, const aff_term *by) {
+    if (by->type == AFF_FORMULA_NUMBER)
+        return AFF_OK;
+    return aff_refuse(
+        compiler, by->span,
+        "pairs are put in order by a number, such as distance or uniform(), but this is %s%s",
+        aff_formula_type_name(by->type),
+        by->type == AFF_FORMULA_ID && !compiler->current->chooses ? "; for the lowest id, write 0" : "");
 }

@@ -20,4 +20,13 @@ aff_status aff_refuse_unread(aff_compiler *compiler);
 /** Refuses a call of something that is not a function. */
 aff_status aff_refuse_call(aff_compiler *compiler, aff_formula_span name);
 
+/** How to make a test of a value that is not a number. */
+const char *aff_how_to_test(aff_formula_type type);
+
+/** Refuses a test that is not a number. */
+aff_status aff_check_test(aff_compiler *compiler, const aff_term *test);
+
+/** Refuses what cannot put pairs in order. */
+aff_status aff_check_order(aff_compiler *compiler, const aff_term *by);
+
 #endif

@@ -5,15 +5,6 @@
 
 #include <math.h>
 
-aff_term aff_scope_input(aff_compiler *compiler, aff_quantity quantity, aff_formula_type type, int first,
-                         bool is_other) {
-    aff_term term = {.type = type};
-    for (int axis = 0; axis < aff_width_of(compiler, type); axis++)
-        term.nodes[axis] =
-            aff_dag_input(compiler->dag, (aff_program_input){quantity, first + axis, is_other});
-    return term;
-}
-
 static aff_term move_by_velocity(aff_compiler *compiler) {
     const aff_formula_attribute *velocity = compiler->formulas->velocity;
     const aff_definition *assigned = aff_names_find_in_rule(compiler, aff_span_of(velocity->name));
@@ -47,11 +38,22 @@ aff_term aff_scope_latest(aff_compiler *compiler, const char *name) {
     return move;
 }
 
+/* What a line that is not yet compiled was on the tick before. */
+static aff_term global_before(aff_compiler *compiler, aff_definition *line) {
+    aff_term term = {.type = line->type_before};
+    for (int axis = 0; axis < aff_width_of(compiler, term.type); axis++)
+        term.nodes[axis] = compiler->tries_types ? aff_dag_constant(compiler->dag, 0)
+                                                 : aff_dag_given(compiler->dag, 3 * line->first + axis);
+    if (!compiler->tries_types && !line->needed_by)
+        line->needed_by = compiler->current;
+    return term;
+}
+
 static aff_status read_shared(aff_compiler *compiler, aff_formula_span name, aff_definition *line,
                               bool is_other, aff_term *term) {
     AFF_TRY(aff_check_reader(compiler, name, aff_readers_of[line->role]));
     if (!line->is_compiled && line->role == AFF_ROLE_GLOBAL) {
-        *term = aff_global_before(compiler, line);
+        *term = global_before(compiler, line);
         return AFF_OK;
     }
     if (!line->is_compiled)

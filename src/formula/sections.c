@@ -3,6 +3,8 @@
 
 #include "core/c_locale.h"
 #include "core/random.h"
+#include "formula/accumulate.h"
+#include "formula/doubles.h"
 #include "formula/lean.h"
 #include "formula/lines.h"
 #include "formula/refusals.h"
@@ -50,8 +52,8 @@ static aff_status compile_section(aff_builder *self, const aff_formula_section *
         compiler->pair_nodes[pairs][0] = start;
         compiler->pair_nodes[pairs][1] = aff_dag_count(compiler->dag);
     }
-    if (aff_role_assigns(section->role))
-        AFF_TRY(aff_builder_keep_remainders(self));
+    if (aff_role_assigns(section->role) && !aff_keep_remainders(compiler->dag, &self->outputs))
+        return aff_builder_out_of_memory(self);
     if (aff_role_has_temporaries(section->role))
         AFF_TRY(refuse_unread(compiler, section->role, lines, section->count));
     aff_program *program = NULL;
@@ -82,9 +84,17 @@ static aff_status compile_globals(aff_builder *self, const aff_formula_section *
     compiler->dag->program_start = aff_dag_count(compiler->dag);
     compiler->draws = (aff_draws){0};
     AFF_TRY(aff_globals_compile(compiler, lines, section->count));
-    for (int i = 0; i < compiler->formulas->reduction_count; i++)
-        if (!aff_buffer_append(&self->outputs, &compiler->terms[i], sizeof *compiler->terms))
-            return aff_builder_out_of_memory(self);
+    const size_t count = (size_t)compiler->formulas->reduction_count;
+    aff_terms_double(compiler->dag, compiler->terms, count);
+    bool has_room =
+        count == 0 || aff_buffer_append(&self->outputs, compiler->terms, count * sizeof *compiler->terms);
+    for (size_t i = 0; i < count; i++) {
+        aff_wanted_output rest = {compiler->terms[i].output, .node = compiler->terms[i].remainder};
+        rest.output.quantity = AFF_QUANTITY_REMAINDER;
+        has_room &= !rest.node || aff_buffer_append(&self->outputs, &rest, sizeof rest);
+    }
+    if (!has_room)
+        return aff_builder_out_of_memory(self);
     return aff_builder_finish_program(self, (aff_program **)&compiler->formulas->global_terms);
 }
 
@@ -223,6 +233,8 @@ static aff_status compile_model(aff_builder *self) {
     formulas->remainders = formulas->has_births ? aff_program_remainders(formulas->child[0]) : 0;
     for (size_t i = 0; i < compiler->model->population_count; i++)
         formulas->remainders |= aff_program_remainders(formulas->rules[i]);
+    formulas->watched = (const aff_program_output *)formulas->store->watched.bytes;
+    formulas->watched_count = formulas->store->watched.size / sizeof *formulas->watched;
     formulas->calls_sleef = compiler->dag->calls_sleef;
     return aff_warnings_list(compiler);
 }

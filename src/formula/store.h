@@ -11,7 +11,8 @@ typedef struct aff_formula_store {
     aff_arena arena;
     aff_dag dag;
     aff_buffer scalars; /* the aff_node_index of slot -1, of slot -2, and so on */
-    size_t register_count, most_outputs;
+    aff_buffer watched; /* an aff_program_output for each line: see aff_evaluator_sizes */
+    size_t register_count, most_inputs, most_outputs;
 } aff_formula_store;
 
 /** Zeroed, and NULL when memory is short. */

@@ -39,10 +39,6 @@ bool aff_role_is_among(aff_formula_role role, unsigned readers) {
     return readers & 1U << (role == AFF_ROLE_LOG ? AFF_ROLE_RULE : role);
 }
 
-bool aff_role_reads_globals(aff_formula_role role) {
-    return aff_role_is_among(role, aff_readers_of[AFF_ROLE_GLOBAL]);
-}
-
 /* These yield to users' names, so that a model may have a parameter called riders. */
 const char *const aff_track_reading_names[AFF_TRACK_FIRST_KEY] = {
     [AFF_TRACK_RIDERS] = "riders", [AFF_TRACK_LENGTH] = "section_length"};
@@ -119,4 +115,27 @@ void aff_vocabulary_offer(aff_suggestion *guess, aff_formula_role role, aff_name
         for (size_t i = 0; i < AFF_COUNT_OF(unit_names); i++)
             aff_suggestion_offer(guess, unit_names[i]);
     }
+}
+
+const char *const aff_reducer_names[AFF_REDUCERS] = {[AFF_REDUCER_TOTAL] = "total",
+                                                     [AFF_REDUCER_MEAN] = "mean",
+                                                     [AFF_REDUCER_LEAST] = "least",
+                                                     [AFF_REDUCER_MOST] = "most",
+                                                     [AFF_REDUCER_COUNT] = "count"};
+
+aff_reducer aff_reducer_find(aff_formula_span name) {
+    aff_reducer reducer = 0;
+    while (reducer < AFF_REDUCERS && !aff_span_is(name, aff_reducer_names[reducer]))
+        reducer++;
+    return reducer;
+}
+
+const char *const aff_pair_reducer_names[] = {
+    [AFF_PAIR_LEAST] = "least", [AFF_PAIR_MOST] = "most", [AFF_PAIR_PICK] = "pick"};
+
+aff_pair_reducer aff_pair_reducer_find(aff_formula_span name) {
+    for (aff_pair_reducer reducer = AFF_PAIR_LEAST; reducer <= AFF_PAIR_PICK; reducer++)
+        if (aff_span_is(name, aff_pair_reducer_names[reducer]))
+            return reducer;
+    return AFF_PAIR_SUM;
 }

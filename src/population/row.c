@@ -74,8 +74,8 @@ static void read_heading(const aff_row_converter *converter, const double *value
     const aff_table_columns *columns = converter->columns;
     if (aff_table_uses(columns, AFF_TABLE_ANGLE)) {
         /* Unlike the C library's, these give the same bits on every machine. */
-        double angle = values[AFF_TABLE_ANGLE];
-        double vector[3] = {Sleef_cinz_cosd1_u10purec(angle), Sleef_cinz_sind1_u10purec(angle), 0};
+        const Sleef_double_2 both = Sleef_cinz_sincosd1_u10purec(values[AFF_TABLE_ANGLE]);
+        double vector[3] = {both.y, both.x, 0};
         aff_maker_aim(converter->maker, vector, afflate);
         return;
     }

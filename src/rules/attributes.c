@@ -83,6 +83,8 @@ aff_status aff_attributes_join(aff_model *model, const aff_settings *settings, a
         AFF_TRY(add_remainder(model, state, AFF_QUANTITY_ATTRIBUTE, i, error));
     for (aff_quantity own = AFF_QUANTITY_SPEED; own <= AFF_QUANTITY_PTA; own++)
         AFF_TRY(add_remainder(model, state, own, 0, error));
+    for (int axis = 0; axis < formulas->dimensions; axis++)
+        AFF_TRY(add_remainder(model, state, AFF_QUANTITY_HEADING, axis, error));
     state->first_result = model->layout.count;
     for (int i = 0; i < formulas->result_numbers; i++)
         AFF_TRY(aff_layout_add(&model->layout, formulas->result_names[i], AFF_F32, false, error));

@@ -8,7 +8,7 @@ static uint64_t log_tick(uint64_t step, uint64_t per_decade) {
     double decade = 1;
     for (; step >= per_decade; step -= per_decade)
         decade *= 10;
-    return (uint64_t)round(decade * Sleef_cinz_exp10d1_u10purec((double)step / (double)per_decade));
+    return (uint64_t)round(decade * Sleef_cinz_powd1_u10purec(10, (double)step / (double)per_decade));
 }
 
 uint64_t aff_schedule_next(aff_schedule schedule, uint64_t tick) {

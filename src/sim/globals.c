@@ -92,6 +92,11 @@ static void add_batch(const aff_globals *self, const aff_subjects *batch, share 
                                   afflates->id[batch->first + lane], "a term of ", terms[i][lane],
                                   is_extreme(kind) ? "it must be a number" : "it must be finite");
     }
+    for (size_t i = (size_t)formulas->reduction_count; i < formulas->global_terms->output_count; i++) {
+        aff_exact_sum *sum = &own->sums[self->places[formulas->global_terms->outputs[i].index]];
+        self->add_exactly(terms[i], afflates->population + batch->first, count, 1, sum);
+        sum->count -= count;
+    }
 }
 
 void aff_globals_add_tile(aff_globals *globals, const aff_tile *tile, uint64_t tick, int worker) {

@@ -2,6 +2,7 @@
 
 #include "domain/exact_sum.h"
 #include "domain/fields.h"
+#include "sim/totals.h"
 #include "tile/binder.h"
 
 #include <math.h>
@@ -120,5 +121,7 @@ aff_status aff_sim_statistics(aff_sim *sim, aff_statistics *statistics, aff_erro
     AFF_TRY(aff_domain_statistics(sim->domain, &sim->counters, sim->settings->population_count, statistics,
                                   error));
     statistics->globals = aff_globals_values(sim->globals);
-    return sim->observer ? aff_sim_observed_means(sim, &statistics->observed, error) : AFF_OK;
+    if (sim->observer)
+        AFF_TRY(aff_sim_observed_means(sim, &statistics->observed, error));
+    return sim->counters.tick == 0 ? aff_totals_check_sizes(sim, error) : AFF_OK;
 }

@@ -4,6 +4,7 @@
 #include "domain/fields.h"
 #include "domain/listing.h"
 #include "sim/worker_state.h"
+#include "tile/formula_state.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -34,6 +35,26 @@ aff_status aff_totals_report_fault(const aff_sim *sim, aff_error *error) {
         aff_fault_merge(&lowest, &sim->workers[worker].mover.fault);
     AFF_TRY(aff_fault_agree(sim->ranks, &lowest, error));
     return aff_fields_report_fault(sim->domain, error);
+}
+
+aff_status aff_totals_check_sizes(const aff_sim *sim, aff_error *error) {
+    const aff_formula_state *state = sim->model.formula_state;
+    if (!state || state->formulas->watched_count == 0)
+        return AFF_OK;
+    const size_t count = state->formulas->watched_count;
+    uint8_t *sizes = aff_evaluator_sizes(state->workers->evaluator);
+    for (int worker = 1; worker < state->worker_count; worker++)
+        for (size_t i = 0; i < count; i++)
+            sizes[i] = AFF_MAX(sizes[i], aff_evaluator_sizes(state->workers[worker].evaluator)[i]);
+    MPI_Allreduce(MPI_IN_PLACE, sizes, (int)count, MPI_UINT8_T, MPI_MAX, sim->ranks->comm);
+    const uint8_t *first = memchr(sizes, AFF_TOO_SMALL, count);
+    if (!first)
+        return AFF_OK;
+    const aff_program_output *line = &state->formulas->watched[first - sizes];
+    return aff_fail(error, AFF_FAILED,
+                    "%s:%zu: at tick 0, every value of %s is under 1.2e-38, which is too small to keep in "
+                    "single precision; divide it by a typical size, or choose smaller units",
+                    line->file, line->line, line->name);
 }
 
 static aff_status check_count(const aff_counters *counters, aff_error *error) {
@@ -76,5 +97,7 @@ aff_status aff_totals_add_up(aff_sim *sim, aff_status status, bool *stop, aff_er
     sim->counters.died += total.died;
     memcpy(sim->counters.travel, total.travel, travel_bytes);
     AFF_TRY(check_count(&sim->counters, error));
+    if (sim->counters.tick == 1)
+        AFF_TRY(aff_totals_check_sizes(sim, error));
     return aff_globals_update(sim->globals, sim->ranks, sim->counters.tick, error);
 }

@@ -8,8 +8,10 @@
 
 #if defined(AFF_PATH_AVX512)
 #define SIMD_SLEEF(name, ulps) Sleef_cinz_##name##f16_##ulps##avx512fnofma
+#define SIMD_SLEEF_DOUBLE(name) Sleef_cinz_##name##d8_u10avx512fnofma
 #elif defined(AFF_PATH_AVX2)
 #define SIMD_SLEEF(name, ulps) Sleef_cinz_##name##f8_##ulps##avx
+#define SIMD_SLEEF_DOUBLE(name) Sleef_cinz_##name##d4_u10avx
 #endif
 
 #ifdef SIMD_SLEEF

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct lane_row {
     const char *name;
@@ -95,7 +96,9 @@ const char *aff_demand_finite(const aff_formulas *formulas, float value) {
 
 void aff_formula_fault(aff_fault *fault, const aff_program_output *output, uint64_t tick, aff_id id,
                        const char *what, float value, const char *demand) {
-    aff_fault_note(fault, id, "%s:%zu: at tick %" PRIu64 ", %s%s is %.9g for afflate %" PRIu64 ", but %s",
+    const bool may_be_large = isinf(value) && strcmp(demand, "it must be finite") == 0;
+    aff_fault_note(fault, id, "%s:%zu: at tick %" PRIu64 ", %s%s is %.9g for afflate %" PRIu64 ", but %s%s",
                    output->file, output->line, tick, what, output->name,
-                   isnan(value) ? (double)NAN : (double)value, id, demand);
+                   isnan(value) ? (double)NAN : (double)value, id, demand,
+                   may_be_large ? ", and single precision ends at 3.4e38" : "");
 }

@@ -172,3 +172,25 @@ def test_plan_lists_them(whole):
     text = afflate("plan", whole.with_suffix(".ini"), "--set=global.finished=rares > 9").stdout
     for words in "[global]", "late: vector", "finished: number, ends the run", "12 numbers over all afflates":
         assert words in text
+
+
+def test_a_variance_is_right_far_from_zero(tmp_path):
+    out = simulate(tmp_path, """
+[space]
+regions = 4 4
+[run]
+ticks = 0
+[population.a]
+count = 1000
+[attributes]
+a = 10000 + normal()
+v = vec(3000, 4000) + normal_vector()
+[global]
+of_a = mean(a^2) - mean(a)^2
+of_v = mean(dot(v, v)) - dot(mean(v), mean(v))
+of_some = mean((a / 3)^2, v.x > 3000) - mean(a / 3, v.x > 3000)^2
+""", ranks=2)
+    start, row = afflates(out, 0), table(out)
+    a, v = start["a"], start["v"]
+    assert [row[name][0] for name in ("of_a", "of_v", "of_some")] == pytest.approx(
+        [a.var(), v.var(axis=0).sum(), (a[v[:, 0] > 3000] / 3).var()], rel=1e-6)

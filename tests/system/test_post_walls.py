@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 from constructed import post, refusal
-from launch import simulate
+from launch import afflate, simulate
 from pytest import approx
 from scipy.spatial.distance import pdist
 
@@ -103,6 +103,15 @@ TERMS = [f"{name}(p.x / 4 - 0.4)" for name in "abs sign floor ceil round exp sin
     "clamp(p.x, 1, p.y + 1)", "mod(p.x - 2, -0.7)", "cross(p, vec(1, -2))", "length(limit(p, 2))",
     "dot(unit(p - box / 2), rotate(p, p.x))", "-(p.x - 2)^2 + (p.y - 2)^3 + p.x^-0.3", "1 / (p.x - 2.2)",
     "if(p.x > 1 or p.y <= 2, p.x, -pi)", "(floor(p.x) == 1) - (floor(p.y) != 2) * dt"]
+
+
+def test_every_function_that_walls_may_call_has_bounds(tmp_path):
+    (tmp_path / "a.ini").write_text(
+        "[space]\nsize = 4 4\n[population.a]\ncount = 1\n[walls]\nclearance = qq(1)")
+    refusal = afflate("plan", "a.ini", cwd=tmp_path, status=2).stderr
+    known = set(refusal.split("there are ")[1].splitlines()[0].split(", "))
+    not_for_walls = "grad section uniform normal normal_vector direction pair_uniform pair_normal".split()
+    assert known == {*FUNCTIONS, *not_for_walls}
 
 
 def test_formulas_have_the_runs_values_and_keep_within_their_bounds(tmp_path):

@@ -51,19 +51,72 @@ SUMS = {
     "decayed": (1, "decayed * exp(-1e-8)", np.exp(-2e-4)),
     "eaten": (1, "eaten - min(eaten, 1e-3 / 3)", 0),
     "least": (0, "min(least, eaten)", 0),
+    "rate": (2e-8, "rate", 2e-8),
+    "shrunk": (3, "shrunk * (1 - rate * dt)", 3 * np.exp(-4e-4)),
+    "faded": (3, "exp(-rate * dt) * faded", 3 * np.exp(-4e-4)),
+    "damped": (3, "damped / (1 + rate * dt)", 3 * np.exp(-4e-4)),
+    "halved": (3, "halved * 0.5^(rate * dt)", 3 * 0.5**4e-4),
+    "ramped": (3, "ramped * (1 + 2e-12 * tick)", 3 * np.exp(1e-12 * TICKS * (TICKS - 1))),
+    "cooled": (5, "2 + (cooled - 2) * exp(-rate)", 2 + 3 * np.exp(-4e-4)),
+    "mixed": (5, "exp(-rate) * mixed + (1 - exp(-rate)) * 2", 2 + 3 * np.exp(-4e-4)),
+    "drawn": (5, "drawn + (2 - drawn) * (1 - 1 / (1 + rate))", 2 + 3 * np.exp(-4e-4)),
+    "pushed": (3, "(7 * pushed + 7 * rate) / 7", 3.0004),
+    "swollen": (3, "sqrt(swollen^2 + rate)", 9.0004**0.5),
+    "gated": (3, "(gated + rate) * (rate > 0)", 3.0004),
+    "spent_all": (0.1, "(spent_all - if(tick == 9, spent_all > 0, 0) * 0.1) * (1 - rate / 1000)", 0),
+    "gone": (1, "0.9 * gone", 0),
 }
 ADDING = (f"[space]\nregions = 4 4\n[run]\nticks = {TICKS}\n[population.a]\ncount = 20\nspeed = 1e-7\n"
           + "pta = 0.5\n" + QUIET
           + "[attributes]\n" + "".join(f"{name} = {first}\n" for name, (first, _, _) in SUMS.items())
-          + "[rule]\npta = pta + 1e-8\n"
+          + "velocity = vec(0.06, 0.08)\n"
+          + "[field.f]\nstart = 3\nchange = f * exp(-2e-8 * (position.x > 0)) - f\n[observe]\nf = f\n"
+          + "[rule]\npta = pta + 1e-8\nheading = rotate(heading, 1e-8)\n"
+          + "velocity = rotate(velocity, 5000 * rate) * (1 - rate)\n"
           + "".join(f"{name} = {rule}\n" for name, (_, rule, _) in SUMS.items()))
 
 
 def test_what_a_rule_adds_to_adds_up_as_in_double_precision(tmp_path):
-    end = afflates(simulate(tmp_path, ADDING), TICKS)
+    out = simulate(tmp_path, ADDING)
+    end = afflates(out, TICKS)
     for name, (_, _, last) in SUMS.items():
         assert end[name] == pytest.approx(last, rel=3e-7, abs=0), name
     assert end["pta"] == pytest.approx(0.5002, rel=1e-7)
+    assert end["velocity"] @ [1, 1j] == pytest.approx((0.06 + 0.08j) * np.exp(2j - 4e-4), rel=3e-7)
+    assert table(out)["f"][-1] == pytest.approx(3 * np.exp(-4e-4), rel=3e-7)
+
+
+# The noise is far too weak to shake a heading past its rounding.
+TURNS = ["rotate(heading, 1e-8)", "rotate(heading, 1e-8 * pta + 1e-12 * normal())",
+         "heading + 1e-8 * rotate(heading, pi / 2)", "if(pta > 0, rotate(heading, 1e-8), direction())",
+         "vec(cos(angle(heading) + 1e-8), sin(1e-8 + angle(heading)){})"]
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_tiny_turns_add_up(tmp_path, dimensions):
+    turns = TURNS + ["rotate(heading, 1e-8, vec(0, 0, 2))"] * (dimensions == 3)
+    space = f"[space]\nregions = {'4 ' * dimensions}\n[run]\nticks = 5000\n"
+    out = simulate(tmp_path, space + QUIET + "".join(
+        f"[population.p{i}]\ncount = 1\npta = 1\nheading = 3 4{' 0' * (dimensions - 2)}\n"
+        f"[rule.p{i}]\nheading = {turn.format(', 0' * (dimensions - 2))}\n" for i, turn in enumerate(turns)))
+    headings = afflates(out, 5000)["heading"][:, :2] @ [1, 1j]
+    assert headings == pytest.approx([(0.6 + 0.8j) * np.exp(5e-5j)] * len(turns), abs=1e-7)
+
+
+def test_a_sum_with_a_remainder_may_say_where_a_field_is_read(tmp_path):
+    out = simulate(tmp_path, LONG.format(1).replace("65536", "4") + QUIET + """
+[field.one]
+start = 1
+[field.two]
+start = 2
+[attributes]
+far = 0
+seen = 0
+[rule]
+far = far + 0.1
+seen = two(position + far * heading) + one
+""", "--set=run.ticks=1")
+    assert afflates(out, 1)["seen"] == 3
 
 
 def test_remainders_outlast_a_restart_and_a_branch_on_any_path(tmp_path):
@@ -95,6 +148,7 @@ def test_only_a_run_that_needs_remainders_has_room_planned_for_them(tmp_path):
 
     plain = stored_bytes("age = 1\n")
     assert stored_bytes("age = age + 1\n") - plain == pytest.approx(4, abs=0.2)
+    assert stored_bytes("heading = rotate(heading, 1e-3 * normal())\n") == plain
     assert stored_bytes("step = age\n") - plain == pytest.approx(8, abs=0.2)
 
 

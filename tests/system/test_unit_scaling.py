@@ -62,9 +62,12 @@ def draw_model(seed, length, time):
                              "contact": random.choice(["slide", "reflect"])}
     if has_velocity:
         sections["attributes"]["velocity"] = "3 * speed * normal_vector()"
-        rule["velocity"] = "velocity * exp(-k * dt) + k * drift * dt"
+        friction = ["exp(-k * dt)", "(1 - k * dt * size / a)", "(1 - (sqrt(size^2 + a^2) - a) / a / 9)"]
+        rule["velocity"] = f"velocity * {friction[seed % 3]} + k * drift * dt"
     else:
         rule["move"] = "move + drift * dt + sqrt(2 * D * dt) * normal_vector()"
+    if seed % 4 == 0:
+        rule["heading"] = "heading + drift * dt / a"
     return "".join(f"[{name}]\n" + "".join(f"{key} = {value}\n" for key, value in lines.items())
                    for name, lines in sections.items())
 

@@ -74,10 +74,11 @@ static void programs_list_only_what_is_needed(void) {
     const aff_pair_result *results = formulas->pairs->for_ticks.results;
     CU_ASSERT(common->input_count == 3 && reads(common, AFF_QUANTITY_RESULT, results[1].numbers[0], false) &&
               !common->draws);
-    CU_ASSERT(reads(common, AFF_QUANTITY_REMAINDER, 0, false) && formulas->remainders == 1);
-    CU_ASSERT(own->input_count == 4 && reads(own, AFF_QUANTITY_RESULT, results[0].numbers[0], false) &&
+    CU_ASSERT(reads(common, AFF_QUANTITY_REMAINDER, 0, false) &&
+              formulas->remainders == (1 | UINT64_C(3) << aff_remainder_number(AFF_QUANTITY_HEADING, 0)));
+    CU_ASSERT(own->input_count == 6 && reads(own, AFF_QUANTITY_RESULT, results[0].numbers[0], false) &&
               reads(own, AFF_QUANTITY_ATTRIBUTE, 1, false) && own->draws);
-    CU_ASSERT(own->output_count == 3 && own->outputs[2].quantity == AFF_QUANTITY_POPULATION &&
+    CU_ASSERT(own->output_count == 5 && own->outputs[2].quantity == AFF_QUANTITY_POPULATION &&
               own->outputs[2].line == 6);
     const aff_formula_attribute *memory = &formulas->attributes[1];
     CU_ASSERT(formulas->attribute_numbers == 3 && memory->first == 1 && memory->width == 2);
@@ -254,6 +255,8 @@ static void only_a_real_change_is_refused(void) {
     expect_change(SPACE "sleef = 1\n[rule]\nstep = pta^3", SPACE "[rule]\nstep = pta^3", NULL, NULL);
     expect_in_text(model, NULL, "\nsleef = ");
     expect_in_text(SPACE "[population.a]\ncount = 1\nshape = gaussian\nsize = 1", NULL, "\nsleef = ");
+    expect_in_text(SPACE "[population.a]\nfile = angles.csv", NULL, "\nsleef = ");
+    expect_in_text(SPACE "[population.a]\ncount = 1", "output.stats_every=log 5", "\nsleef = ");
 }
 
 static const char colony[] = "[walls]\n"

@@ -4,7 +4,7 @@
  * all checked.
  */
 #include "core/random.h"
-#include "formula/operation.h"
+#include "formula/instruction.h"
 #include "support/formula_text.h"
 #include "support/harness.h"
 
@@ -226,11 +226,9 @@ static void print(FILE *out, const tree *node, int loosest) {
 static void add_line(FILE *out, int name, const tree *node) {
     model.lines[model.line_count].name = name;
     model.lines[model.line_count++].tree = node;
-    /* Two signs keep it from being a sum with a remainder, which has tests of its own. */
-    const bool may_add = aff_remainder_number(names[name].quantity, 0) >= 0;
-    fprintf(out, "%s = %s", names[name].text, may_add ? "-(-(" : "");
+    fprintf(out, "%s = ", names[name].text);
     print(out, node, 0);
-    fputs(may_add ? "))\n" : "\n", out);
+    fputs("\n", out);
 }
 
 /* Two temporaries, some targets in any order, and last two attributes that keep the temporaries. */
@@ -263,10 +261,24 @@ static struct {
     float normal;
 } walker;
 
-#define ARITHMETIC(a, sign, b) (walker.single ? (double)((float)(a)sign(float)(b)) : (a)sign(b))
-#define SLEEF(name, ulps, ...)                                                                               \
-    (walker.single ? Sleef_cinz_##name##f1_##ulps##purec(__VA_ARGS__)                                        \
-                   : Sleef_cinz_##name##d1_u10purec(__VA_ARGS__))
+/* A float's digits, at any size. Volatile, since GCC 12.2 drops the rounding of a pair of casts that it
+ * vectorises. */
+static double to_single(double wide) {
+    int exponent = 0;
+    volatile float digits = (float)frexp(wide, &exponent);
+    return ldexp(digits, exponent);
+}
+
+static bool are_floats(double a, double b) {
+    volatile float parts[2] = {(float)a, (float)b};
+    return walker.single && (parts[0] == a || isnan(a)) && (parts[1] == b || isnan(b));
+}
+
+#define ROUNDED(value) (walker.single ? to_single(value) : (value))
+#define ARITHMETIC(a, sign, b) ROUNDED((a)sign(b))
+#define SLEEF(name, ulps, a, b, ...)                                                                         \
+    (are_floats(a, b) ? Sleef_cinz_##name##f1_##ulps##purec(__VA_ARGS__)                                     \
+                      : ROUNDED(Sleef_cinz_##name##d1_u10purec(__VA_ARGS__)))
 
 static double add(double a, double b) {
     return ARITHMETIC(a, +, b);
@@ -281,7 +293,7 @@ static double over(double a, double b) {
 }
 
 static double root(double a) {
-    return walker.single ? sqrtf((float)a) : sqrt(a);
+    return ROUNDED(sqrt(a));
 }
 
 /* test_polynomials.c checks these functions themselves. */
@@ -292,15 +304,15 @@ static double own(aff_operation operation, int result, double a, double b) {
 }
 
 static double sine(double a) {
-    return walker.single ? own(AFF_OP_SINCOS, 0, a, 0) : Sleef_cinz_sincosd1_u10purec(a).x;
+    return are_floats(a, 0) ? own(AFF_OP_SINCOS, 0, a, 0) : ROUNDED(Sleef_cinz_sincosd1_u10purec(a).x);
 }
 
 static double cosine(double a) {
-    return walker.single ? own(AFF_OP_SINCOS, 1, a, 0) : Sleef_cinz_sincosd1_u10purec(a).y;
+    return are_floats(a, 0) ? own(AFF_OP_SINCOS, 1, a, 0) : ROUNDED(Sleef_cinz_sincosd1_u10purec(a).y);
 }
 
 static double exponential(double a) {
-    return walker.single ? own(AFF_OP_EXP, 0, a, 0) : Sleef_cinz_expd1_u10purec(a);
+    return are_floats(a, 0) ? own(AFF_OP_EXP, 0, a, 0) : ROUNDED(Sleef_cinz_expd1_u10purec(a));
 }
 
 static double least(double a, double b) {
@@ -317,8 +329,13 @@ static double whole_power(double base, int exponent) {
 }
 
 static double power(double base, double exponent) {
-    if (!(fabs(exponent) <= 64 && exponent == floor(exponent)))
-        return exponent == 0.5 ? root(base) : SLEEF(pow, u10, base, exponent);
+    if (exponent == 0.5)
+        return root(base);
+    if (!(fabs(exponent) <= 64 && exponent == floor(exponent))) {
+        const double first = SLEEF(pow, u10, base, exponent, base, exponent);
+        return fabs(first) > 0x1p-126 && isfinite(first) ? first
+                                                         : ROUNDED(Sleef_cinz_powd1_u10purec(base, exponent));
+    }
     const double product = whole_power(base, abs((int)exponent));
     return times(exponent < 0 ? 1 / product : product, 1);
 }
@@ -330,14 +347,10 @@ static double dot(const double *a, const double *b) {
 
 /* Returns the length, and leaves `unit` as it is for a zero vector. */
 static double measure(const double *vector, double *unit) {
-    const double square = dot(vector, vector), scale = square < 0x1p-60   ? 0x1p90
-                                                       : square > 0x1p120 ? 0x1p-70
-                                                                          : 1;
-    const double scaled[3] = {times(vector[0], scale), times(vector[1], scale), times(vector[2], scale)};
-    const double length = root(dot(scaled, scaled));
+    const double length = root(dot(vector, vector));
     for (int axis = 0; axis < 3 && length != 0; axis++)
-        unit[axis] = over(scaled[axis], length);
-    return over(length, scale);
+        unit[axis] = over(vector[axis], length);
+    return length;
 }
 
 static float uniform(void) {
@@ -399,11 +412,11 @@ static double of_numbers(const char *name, int count, double a, double b, double
            : IS("floor") ? floor(a)
            : IS("sqrt")  ? root(a)
            : IS("exp")   ? exponential(a)
-           : IS("log")   ? SLEEF(log, u35, a)
+           : IS("log")   ? SLEEF(log, u35, a, 0, a)
            : IS("sin")   ? sine(a)
            : IS("cos")   ? cosine(a)
-           : IS("tanh")  ? SLEEF(tanh, u35, a)
-           : IS("atan2") ? SLEEF(atan2, u35, a, b)
+           : IS("tanh")  ? SLEEF(tanh, u35, a, 0, a)
+           : IS("atan2") ? SLEEF(atan2, u35, a, b, a, b)
            : IS("min")   ? least(a, b)
            : IS("max")   ? most(a, b)
            : IS("mod")   ? (rest == 0               ? copysign(0, b)
@@ -434,7 +447,7 @@ static bool of_vectors(const char *name, const value *in, double *out) {
         else if (IS("limit"))
             out[axis] = length <= longest ? a[axis] : times(unit[axis], longest);
         else if (IS("angle"))
-            out[axis] = SLEEF(atan2, u35, a[1] + 0, a[0] + 0);
+            out[axis] = SLEEF(atan2, u35, a[1], a[0], a[1] + 0, a[0] + 0);
         else if (IS("rotate"))
             out[axis] = axis == 0   ? add(times(a[0], cosine(b[0])), -times(a[1], sine(b[0])))
                         : axis == 1 ? add(times(a[0], sine(b[0])), times(a[1], cosine(b[0])))
@@ -445,10 +458,16 @@ static bool of_vectors(const char *name, const value *in, double *out) {
     return true;
 }
 
-/* Volatile for the reason given in formula/operation.c. */
 static value rounded(value wide) {
-    volatile float parts[3] = {(float)wide.v[0], (float)wide.v[1], (float)wide.v[2]};
-    return (value){{parts[0], parts[1], parts[2]}, true};
+    return (value){{to_single(wide.v[0]), to_single(wide.v[1]), to_single(wide.v[2])}, true};
+}
+
+/* Below the normal floats, it is rounded towards 0. */
+static float stored(double single) {
+    const float nearest = (float)single;
+    return fabs(single) < 0x1p-126 && fabsf(nearest) > fabs(single)
+               ? nextafterf(nearest, copysignf(0, nearest))
+               : nearest;
 }
 
 static value walk(const tree *node) {
@@ -517,7 +536,7 @@ static void walk_lane(size_t lane, uint64_t tick) {
             walker.values[name] = result;
         walker.has_move |= name == MOVE;
         for (int axis = 0; axis < 3; axis++)
-            ends[name][axis][lane] = (float)walker.values[name].v[axis];
+            ends[name][axis][lane] = stored(walker.values[name].v[axis]);
     }
 }
 
@@ -535,13 +554,24 @@ static bool same(float a, float b) {
     return isnan(a) ? isnan(b) : a == b && !signbit(a) == !signbit(b);
 }
 
+/* The walk knows neither remainders nor doubles, whose values have tests of their own. */
+static bool is_walkable(const aff_program *rule) {
+    bool has_doubles = false;
+    for (size_t i = 0; i < rule->instruction_count; i++)
+        has_doubles |= rule->instructions[i].is_double;
+    return !has_doubles && !aff_program_remainders(rule);
+}
+
+/* A rule that cannot be walked is compared with the scalar path, which comes first. */
 static bool agrees(const aff_formulas *formulas, aff_path path, uint64_t tick, size_t count) {
     const aff_program *rule = formulas->rules[0];
     const float *inputs[AFF_FORMULA_MAX_INPUTS];
     int axis = 0;
     for (size_t i = 0; i < rule->input_count; i++) {
-        const int name = name_of(rule->inputs[i].quantity, rule->inputs[i].index, &axis);
-        inputs[i] = starts[name][axis] + 1;
+        static const float rests[MOST_LANES + AFF_FORMULA_PADDING] = {1e-8F, -3e-9F, 0, 1e-40F};
+        const bool is_rest = rule->inputs[i].quantity == AFF_QUANTITY_REMAINDER;
+        const int name = is_rest ? 0 : name_of(rule->inputs[i].quantity, rule->inputs[i].index, &axis);
+        inputs[i] = is_rest ? rests : starts[name][axis] + 1;
     }
     aff_evaluator *evaluator = aff_evaluator_make(formulas, path, SEED);
     aff_evaluator_set_tick(evaluator, tick);
@@ -549,14 +579,20 @@ static bool agrees(const aff_formulas *formulas, aff_path path, uint64_t tick, s
     size_t expected = 0;
     for (int i = 2; i < model.line_count; i++)
         expected += names[model.lines[i].name].type == 'v' ? (size_t)model.dimensions : 1;
-    bool is_right = rule->output_count == expected;
+    static float scalar[6 * NAMES][MOST_LANES];
+    const bool is_walked = is_walkable(rule);
+    bool is_right = !is_walked || rule->output_count == expected;
     for (size_t i = 0; i < rule->output_count; i++) {
-        const int name = name_of(rule->outputs[i].quantity, rule->outputs[i].index, &axis);
+        const aff_program_output *output = &rule->outputs[i];
+        if (path == AFF_SCALAR)
+            memcpy(scalar[i], outputs[i], count * sizeof(float));
+        const int name = is_walked ? name_of(output->quantity, output->index, &axis) : 0;
+        const float *wanted = is_walked ? ends[name][axis] : scalar[i];
         for (size_t lane = 0; lane < count && is_right; lane++) {
-            is_right = same(outputs[i][lane], ends[name][axis][lane]);
+            is_right = same(outputs[i][lane], wanted[lane]);
             if (!is_right)
-                printf("\n%s: %s[%d] is %a, not %a", aff_path_name(path), names[name].text, axis,
-                       outputs[i][lane], ends[name][axis][lane]);
+                printf("\n%s: %s[%d] is %a, not %a", aff_path_name(path), output->name, output->index,
+                       outputs[i][lane], wanted[lane]);
         }
     }
     aff_evaluator_free(evaluator);
@@ -564,6 +600,7 @@ static bool agrees(const aff_formulas *formulas, aff_path path, uint64_t tick, s
 }
 
 static void random_rules_agree_with_the_walk(void) {
+    int walked = 0;
     for (int i = 0, failures = 0; i < MODELS && failures < 5; i++) {
         char *text = make_model();
         const uint64_t tick = below(4) ? below(7) : (uint64_t)below(1 << 30) << 16;
@@ -579,10 +616,12 @@ static void random_rules_agree_with_the_walk(void) {
             printf("\n%s%s\n", text, aff_error_message(&error));
         CU_ASSERT(is_right);
         failures += !is_right;
+        walked += is_right && is_walkable(formulas->rules[0]);
         aff_formulas_free(formulas);
         aff_error_clear(&error);
         free(text);
     }
+    CU_ASSERT(walked > MODELS / 4 && walked < MODELS * 3 / 4);
 }
 
 CU_TestInfo tests[] = {TEST(random_rules_agree_with_the_walk), CU_TEST_INFO_NULL};

@@ -1,0 +1,71 @@
+"""Values on the way to a result may be far outside a float's range, as they are in SI units."""
+
+import numpy as np
+import pytest
+
+from formulas import afflates
+from jobs import the_error
+from launch import PATHS, afflate, simulate
+
+MODEL = """
+[space]
+size = 8 8
+boundary = reflect
+[run]
+ticks = 1
+[parameters]
+m = {}
+[population.a]
+count = 300
+speed = 0
+[attributes]
+mass = m * (1 + uniform())
+pulled = 0
+root = 0
+heavy = 0
+[neighbours]
+within = 1
+pull = mass * other.mass / (mass + other.mass) * distance
+[rule]
+pulled = pull
+root = (mass^4)^0.25 + length(mass * mass * heading) / mass
+heavy = mass * mass > 2 * m^2
+"""
+
+
+@pytest.mark.parametrize("mass, path", [(1e-26, PATHS[-1]), (2e30, "portable")])
+def test_a_product_of_masses_neither_underflows_nor_overflows(tmp_path, mass, path):
+    end = afflates(simulate(tmp_path, MODEL.format(mass), env={"AFFLATE_SIMD": path}), 1)
+    masses, distances = end["mass"], np.linalg.norm(end["position"][:, None] - end["position"], axis=2)
+    reduced = np.outer(masses, masses) / np.add.outer(masses, masses)
+    pulls = reduced * distances * (distances < 1)
+    assert end["pulled"] == pytest.approx(pulls.sum(axis=1), rel=1e-5, abs=0)
+    assert end["root"] == pytest.approx(2 * masses, rel=1e-6, abs=0)
+    assert (end["heavy"] == (masses**2 > 2 * mass**2)).all()
+
+
+def test_the_unit_of_mass_changes_no_bit(tmp_path):
+    plain, tiny = (afflates(simulate(tmp_path, MODEL.format(mass), name=str(i), ranks=1 + i), 1)["pulled"]
+                   for i, mass in enumerate([1, 2.0**-90]))
+    assert (tiny == plain * 2.0**-90).all()
+
+
+@pytest.mark.parametrize("mass, line, message", [
+    (1e-26, "neighbours.pull=mass * other.mass", "every value of pull is under 1.2e-38"),
+    (1e-26, "neighbours.pull=pick(1, mass * other.mass)", "every value of pull is under 1.2e-38"),
+    (1e-26, "global.square=mean(mass^2) - mean(mass)^2",
+     "every value of square is under 1.2e-38"),
+    (2e30, "neighbours.pull=mass * other.mass", "single precision ends at 3.4e38")])
+def test_a_result_that_no_float_holds_ends_the_run(tmp_path, mass, line, message):
+    (tmp_path / "a.ini").write_text(MODEL.format(mass))
+    result = afflate("run", "a.ini", "--out=out", f"--set={line}", cwd=tmp_path, ranks=2, status=1)
+    assert message in the_error(result.stderr)
+
+
+def test_a_tail_may_vanish(tmp_path):
+    simulate(tmp_path, MODEL.format(1) + """
+[observe]
+pulse = mass * exp(-(time - 10)^2)
+far = 1e-9 * exp(-80 - mass)
+some = mass * 10^(-8 * position.x)
+""")
