@@ -186,7 +186,7 @@ def test_any_layout_and_restart_gives_the_same_bits(tmp_path, regions, wall):
     ("change = 1 / (tick - 1)\ndecay = 1\ndiffusion = 1",
      "at tick 1, the field f becomes inf in region (0, 0)"),
     ("change = 1 / (tick - 1)\ndecay = 1", "at tick 1, the field f becomes inf in region (0, 0)"),
-], ids=["decay", "even decay", "source", "value", "source", "source without diffusion"])
+], ids=["decay", "even decay", "source in one step", "value", "source", "source without diffusion"])
 def test_a_fault_names_its_line_and_region(tmp_path, keys, message):
     (tmp_path / "f.ini").write_text(box("4 4", 5, {"f": keys}) + "tile_regions = 4\n")
     [seen] = re.findall("afflate: error: (.*)", afflate("run", "f.ini", cwd=tmp_path, status=1).stderr)
