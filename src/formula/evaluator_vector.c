@@ -127,6 +127,8 @@ SIMD_INLINE void accumulate(const vfloat *in, vfloat *out) {
     X(ROUND, 1, 1, ONE(nearest_whole(in[0])))                                                                \
     X(SQRT, 1, 1, ONE(simd_sqrt(in[0])))                                                                     \
     X(EXP, 1, 1, ONE(simd_own_exp(in[0])))                                                                   \
+    X(EXP_GAP, 2, 1,                                                                                         \
+      ONE(simd_select(simd_abs(in[0]) < AFF_SMALL_EXPONENT, in[0] * AFF_GAP_SLOPE(in[0]), 1 - in[1])))       \
     X(LOG, 1, 1, ONE(simd_log(in[0])))                                                                       \
     X(TANH, 1, 1, ONE(simd_tanh(in[0])))                                                                     \
     X(TAN, 1, 1, ONE(simd_tan(in[0])))                                                                       \
@@ -196,7 +198,7 @@ SIMD_INLINE void loop(const aff_instruction *instruction, const aff_execution *l
 /* A short step is unrolled, or the loop would cost as much. */
 SIMD_INLINE size_t vectors_a_turn(aff_operation operation) {
     const bool is_long = (operation >= AFF_OP_POWER && operation <= AFF_OP_MOD) ||
-                         (operation > AFF_OP_EXP && operation <= AFF_OP_UNIT_3);
+                         (operation > AFF_OP_EXP_GAP && operation <= AFF_OP_UNIT_3);
     return is_long ? 1 : AFF_MOST_VECTORS;
 }
 

@@ -56,15 +56,32 @@ static void by_axis(const call *self, aff_term *result) {
     }
 }
 
-/* A pair's terms are regrouped and the walls' are bounded, and both only in single precision. */
+/* whole - whole * exp(x), or 0 if `rest` is not that product. */
+static aff_node_index exp_gap(const call *self, aff_node_index whole, aff_node_index rest) {
+    const aff_dag_node *node = aff_dag_at(self->dag, rest);
+    if (node->operation == AFF_OP_MULTIPLY && (node->operands[0] == whole || node->operands[1] == whole))
+        rest = node->operands[node->operands[0] == whole];
+    else if (aff_dag_exact_value(self->dag, whole) != 1)
+        return 0;
+    node = aff_dag_at(self->dag, rest);
+    if (node->operation != AFF_OP_EXP || node->variation != AFF_BY_LANE)
+        return 0;
+    return times(self, whole, AFF_APPLY(self->dag, AFF_OP_EXP_GAP, node->operands[0], rest));
+}
+
+/* Pairs cannot afford doubles, so only their commonest small difference is mended. Walls need none. */
 static void subtract(const call *self, aff_term *result) {
     const aff_definition *line = self->compiler->current;
-    if (line->pairs || line->role == AFF_ROLE_WALLS) {
-        by_axis(self, result);
-        return;
+    by_axis(self, result);
+    for (int axis = 0; line->role != AFF_ROLE_WALLS && axis < aff_width_of(self->compiler, result->type);
+         axis++) {
+        const aff_node_index a = part(self, 0, axis), b = part(self, 1, axis);
+        const aff_node_index mended =
+                                 line->pairs ? exp_gap(self, a, b) : aff_careful_difference(self->dag, a, b),
+                             opposite = mended ? 0 : exp_gap(self, b, a);
+        if (mended || opposite)
+            result->nodes[axis] = mended ? mended : AFF_APPLY(self->dag, AFF_OP_NEGATE, opposite);
     }
-    for (int axis = 0; axis < aff_width_of(self->compiler, result->type); axis++)
-        result->nodes[axis] = aff_careful_difference(self->dag, part(self, 0, axis), part(self, 1, axis));
 }
 
 static void unchanged(const call *self, aff_term *result) {

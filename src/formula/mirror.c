@@ -76,6 +76,7 @@ static parity find_parity(const aff_dag_node *node, const image *in, int result)
     case AFF_OP_EQUAL:
     case AFF_OP_UNEQUAL:
     case AFF_OP_EXP:
+    case AFF_OP_EXP_GAP:
     case AFF_OP_LOG:
         return are_even ? SAME : UNKNOWN;
     case AFF_OP_MIN:

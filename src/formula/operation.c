@@ -49,6 +49,7 @@ const aff_operation_shape aff_operation_shapes[AFF_OPERATIONS] = {
     [AFF_OP_ROUND] = {TAKES(1)},
     [AFF_OP_SQRT] = {TAKES(1)},
     [AFF_OP_EXP] = {TAKES(1), .calls_sleef = true},
+    [AFF_OP_EXP_GAP] = {TAKES(2)},
     [AFF_OP_LOG] = {TAKES(1), .calls_sleef = true},
     [AFF_OP_TANH] = {TAKES(1), .calls_sleef = true},
     [AFF_OP_TAN] = {TAKES(1), .calls_sleef = true},
@@ -231,6 +232,8 @@ static double only_result(aff_operation operation, bool is_single, const double 
         return sqrt(a);
     case AFF_OP_EXP:
         return is_single ? simd_own_exp(simd_all((float)a))[0] : Sleef_cinz_expd1_u10purec(a);
+    case AFF_OP_EXP_GAP:
+        return fabs(a) < AFF_SMALL_EXPONENT ? a * AFF_GAP_SLOPE((float)a) : 1 - b;
     case AFF_OP_LOG:
         return is_single ? Sleef_cinz_logf1_u35purec((float)a) : Sleef_cinz_logd1_u10purec(a);
     case AFF_OP_TANH:

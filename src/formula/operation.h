@@ -11,6 +11,10 @@ enum { AFF_MOST_OPERANDS = 6, AFF_MOST_RESULTS = 4 };
 /* Whole powers up to this size are products in double precision, which is faster and closer than pow. */
 enum { AFF_LARGEST_WHOLE_POWER = 64 };
 
+/* AFF_OP_EXP_GAP is a times this series, for a small a. */
+#define AFF_SMALL_EXPONENT 0x1p-4F
+#define AFF_GAP_SLOPE(a) (-1 - (a) * (0.5F + (a) * (1.0F / 6 + (a) * (1.0F / 24))))
+
 /* A random word gives 31 bits, so that small chances are right, and the result is kept below 1. */
 #define AFF_BELOW_ONE 0x1.fffffep-1F
 
@@ -53,6 +57,8 @@ typedef enum aff_operation {
     AFF_OP_ROUND, /* halves go away from zero */
     AFF_OP_SQRT,
     AFF_OP_EXP,
+    AFF_OP_EXP_GAP, /* 1 - b, where b is exp(a), with all its digits for a small a; only in single precision
+                     */
     AFF_OP_LOG,
     AFF_OP_TANH,
     AFF_OP_TAN,

@@ -165,3 +165,23 @@ slips  = slips + (energy < 0 or energy > have or (spent == have) != (energy == 0
 """, "--set=run.ticks=100")
     end = afflates(out, 100)
     assert (end["energy"] == 0).mean() > 0.1 and not end["slips"].any()
+
+
+@pytest.mark.parametrize("path", ["scalar", PATHS[-1]])
+def test_a_small_chance_for_a_pair_keeps_its_digits(tmp_path, path):
+    end = afflates(simulate(tmp_path, LONG.format(2).replace("65536", "4") + QUIET + """
+[attributes]
+rate = 1 + uniform()
+seen = vec(0, 0)
+far = vec(0, 0)
+[neighbours]
+tiny = 1 - exp(-1e-9 * other.rate)
+small = 3 * exp(0.03 * other.rate) - 3
+large = vec(1 - exp(-other.rate), exp(other.rate) - 1)
+[rule]
+seen = vec(tiny, small)
+far = large
+""", "--set=run.ticks=1", env={"AFFLATE_SIMD": path}), 1)
+    rate = end["rate"][::-1, None]
+    assert end["seen"] == pytest.approx(np.expm1([-1e-9, 0.03] * rate) * [-1, 3], rel=5e-7, abs=0)
+    assert end["far"] == pytest.approx(np.expm1([-1, 1] * rate) * [-1, 1], rel=1e-6)
