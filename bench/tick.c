@@ -71,7 +71,7 @@ int main(int argc, char **argv) {
         status = aff_fail(&error, AFF_BAD_INPUT,
                           "usage: bench_tick CONFIG FIRST-LAST[,...] [section.key=value]...");
     if (status == AFF_OK)
-        status = aff_sim_configure(&ranks, argv[1], (const char *const *)argv + 3, (size_t)argc - 3,
+        status = aff_sim_configure(&ranks, argv[1], NULL, (const char *const *)argv + 3, (size_t)argc - 3,
                                    &settings, &error);
     if (status == AFF_OK)
         status = aff_sim_create(&ranks, &settings, &sim, &error);

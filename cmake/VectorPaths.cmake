@@ -17,6 +17,11 @@ if(vector_sources)
     target_link_libraries(afflate_${path} PRIVATE afflate_deps)
     target_compile_definitions(afflate_${path} PRIVATE AFF_PATH_${upper})
     target_compile_options(afflate_${path} PRIVATE ${vector_flags_${path}})
+    # Reading this header takes most of a lightly optimised file's time. clang-tidy, which is given the
+    # release build, cannot use GCC's precompiled one.
+    if(NOT path STREQUAL "portable" AND NOT CMAKE_BUILD_TYPE STREQUAL "Release")
+      target_precompile_headers(afflate_${path} PRIVATE <immintrin.h>)
+    endif()
     list(APPEND vector_objects $<TARGET_OBJECTS:afflate_${path}>)
   endforeach()
 endif()

@@ -86,9 +86,7 @@ static bool have_same_arguments(int argc, char **argv) {
     free(folder);
     for (int i = 0; i < argc; i++)
         hash = aff_hash_text(aff_mix(hash), argv[i]);
-    aff_ranks world = {.comm = MPI_COMM_WORLD};
-    uint64_t highest = aff_ranks_max(&world, hash);
-    return aff_ranks_min(&world, hash) == highest;
+    return !aff_ranks_differ(&(aff_ranks){.comm = MPI_COMM_WORLD}, hash);
 }
 
 /* The launcher kills all ranks when one exits with a failure, so none leaves until rank 0 has reported. */

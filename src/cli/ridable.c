@@ -18,26 +18,18 @@ static aff_status check_storage(aff_graph *graph, const aff_geometry *geometry, 
     return AFF_OK;
 }
 
-static aff_status check(aff_graph *graph, aff_geometry *geometry, aff_network *network, aff_faults *faults,
-                        aff_error *error) {
+aff_status aff_check_ridable(aff_graph *graph, aff_faults *faults, aff_error *error) {
+    AFF_SCOPED(aff_geometry_free) aff_geometry geometry = {0};
+    AFF_SCOPED(aff_network_free) aff_network network = {0};
     aff_faults listed_already = {0};
-    AFF_TRY(aff_geometry_read(geometry, graph, &listed_already, error));
+    AFF_TRY(aff_geometry_read(&geometry, graph, &listed_already, error));
     faults->failed[AFF_GRAPH_RIDERS] = listed_already.failed[AFF_GRAPH_GEOMETRY];
-    AFF_TRY(aff_network_build(network, graph, error));
-    aff_track_check(graph, geometry, network, NULL, AFF_GRAPH_RIDERS, faults);
+    AFF_TRY(aff_network_build(&network, graph, error));
+    aff_track_check(graph, &geometry, &network, NULL, AFF_GRAPH_RIDERS, faults);
     bool has_journey;
     AFF_TRY(aff_graph_find_journey(graph, &has_journey, error));
     if (!has_journey)
         aff_faults_add(faults, of_the_graph, "no destination has a route to another");
-    AFF_TRY(check_storage(graph, geometry, faults, error));
+    AFF_TRY(check_storage(graph, &geometry, faults, error));
     return faults->out_of_memory ? aff_out_of_memory(error, "checking the track") : AFF_OK;
-}
-
-aff_status aff_check_ridable(aff_graph *graph, aff_faults *faults, aff_error *error) {
-    aff_geometry geometry = {0};
-    aff_network network = {0};
-    aff_status status = check(graph, &geometry, &network, faults, error);
-    aff_geometry_free(&geometry);
-    aff_network_free(&network);
-    return status;
 }

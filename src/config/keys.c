@@ -12,7 +12,7 @@ const char *const aff_section_names[AFF_SECTIONS] = {"space", "run",        "amb
                                                      "field", "walls",      "trace",   "output"};
 const char *const aff_mesh_words[] = {"count", "density", "polarity", "wind", "gradient", NULL};
 
-static const char *const boundaries[] = {"periodic", "reflect", "open", "slide", NULL};
+const char *const aff_boundary_words[] = {"periodic", "reflect", "open", "slide", NULL};
 static const char *const samplings[] = {"region", "neighbours", NULL};
 static const char *const interpolations[] = {"nearest", "linear", NULL};
 static const char *const noises[] = {"uniform", "gaussian", NULL};
@@ -23,7 +23,7 @@ static const char *const headings[] = {"random", "inward", "outward", NULL};
 static const char *const arrivals[] = {"leave", "continue", NULL};
 static const char *const answers[] = {"no", "yes", NULL};
 static const char *const schedules[] = {"last", "never", NULL};
-static const char *const stored[] = {"all", "selected", "none", NULL};
+const char *const aff_stored_words[] = {"all", "selected", "none", NULL};
 
 static const char *needs_graph(const aff_settings *settings, const aff_population *population) {
     (void)population;
@@ -162,7 +162,7 @@ const aff_key aff_keys[] = {
      .help = "the box along x, y and z, in your unit of length; two numbers for 2-D"},
     {KEY(SPACE, "regions", REGIONS, space.regions), FROM_TO(1, AFF_MAX_REGIONS_PER_AXIS),
      .help = "regions along each axis: chosen if there is a size, and otherwise the unit of length"},
-    {KEY(SPACE, "boundary", BOUNDARY, space.boundary), .words = boundaries, .fallback = "periodic",
+    {KEY(SPACE, "boundary", BOUNDARY, space.boundary), .words = aff_boundary_words, .fallback = "periodic",
      .help = "one word, or one for each axis"},
     {KEY(SPACE, "unit", LABEL, units.length), FREE, .help = "the name of your unit of length, such as um"},
 
@@ -321,7 +321,7 @@ const aff_key aff_keys[] = {
     {KEY(OUTPUT, "stats_every", SCHEDULE, output.stats), FROM_TO(1, AFF_MAX_TICKS), .words = schedules,
      FREE_OR_LOG, .fallback = "10",
      .help = "N: tick 0, every Nth and the last; log N: N in each power of ten"},
-    {KEY(OUTPUT, "afflates", WORD, output.afflates), .words = stored, FREE, .fallback = "all",
+    {KEY(OUTPUT, "afflates", WORD, output.afflates), .words = aff_stored_words, FREE, .fallback = "all",
      .help = "which afflates a snapshot holds"},
     {KEY(OUTPUT, "fields", FIELDS, output), .words = aff_mesh_words, FREE, .fallback = "all",
      .help = "the meshes to write; also all, none, density.POPULATION and any [field.NAME]"},

@@ -109,8 +109,9 @@ enum { AFF_KEY_COUNT = 86 };
 extern const aff_key aff_keys[];
 extern const char *const aff_section_names[AFF_SECTIONS];
 
-/** The names of enum aff_mesh, by bit, and then NULL. */
-extern const char *const aff_mesh_words[];
+/** The names of enum aff_mesh by bit, and of aff_boundary and aff_stored. Each list ends with NULL. Snapshots
+ * store these words. */
+extern const char *const aff_mesh_words[], *const aff_boundary_words[], *const aff_stored_words[];
 
 /** Whether there is one such section for each name, as [population.NAME]. */
 static inline bool aff_section_is_named(aff_section section) {

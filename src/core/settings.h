@@ -135,7 +135,6 @@ typedef struct aff_schedule {
     uint64_t every; /* ticks apart, or for AFF_WHEN_LOG the ticks in each power of ten */
 } aff_schedule;
 
-typedef enum aff_trip_log { AFF_TRIPS_UNLOGGED, AFF_TRIPS_LOGGED } aff_trip_log;
 typedef enum aff_stored { AFF_STORE_ALL, AFF_STORE_SELECTED, AFF_STORE_NONE } aff_stored;
 
 /* Before a population's name, in that of its mesh. */
@@ -159,7 +158,7 @@ typedef struct aff_output {
     uint32_t own_fields; /* a bit for each [field.NAME]; one that evolves is stored in any case */
     bool population_density[AFF_MAX_POPULATIONS];
     int compress;
-    aff_trip_log trips;
+    int trips; /* whether they are logged */
 } aff_output;
 
 typedef struct aff_option {

@@ -42,11 +42,8 @@ aff_status aff_graph_read_bytes(const char *path, aff_buffer *text, aff_error *e
 }
 
 aff_status aff_graph_read(const char *path, aff_graph **graph, aff_error *error) {
-    aff_buffer text = {0};
+    AFF_SCOPED(aff_buffer_free) aff_buffer text = {0};
     *graph = NULL;
-    aff_status status = aff_graph_read_bytes(path, &text, error);
-    if (status == AFF_OK)
-        status = aff_graph_parse((aff_string){text.bytes, text.size}, path, graph, error);
-    aff_buffer_free(&text);
-    return status;
+    AFF_TRY(aff_graph_read_bytes(path, &text, error));
+    return aff_graph_parse((aff_string){text.bytes, text.size}, path, graph, error);
 }

@@ -126,13 +126,12 @@ aff_status aff_json_each_member(aff_json_cursor *cursor, const char *wanted, aff
     return aff_json_expect(cursor, '}', "',' or '}'", error);
 }
 
-void aff_json_locate(const aff_json_cursor *cursor, const char *name, const aff_error *cause,
-                     aff_error *error) {
+void aff_json_locate(const aff_json_cursor *cursor, const char *name, aff_error *error) {
     size_t line = 1, column = 1;
     for (const char *c = cursor->start; c < cursor->at; c++) {
         line += *c == '\n';
         /* The later bytes of a UTF-8 character take no column. */
         column = *c == '\n' ? 1 : column + ((*c & 0xC0) != 0x80);
     }
-    aff_error_set(error, cause->status, "%s:%zu:%zu: %s", name, line, column, aff_error_message(cause));
+    aff_error_reword(error, "%s:%zu:%zu: %s", name, line, column, aff_error_message(error));
 }

@@ -31,9 +31,8 @@ aff_status aff_json_each_member(aff_json_cursor *cursor, const char *wanted, aff
 /** Refuses any text that is left. */
 aff_status aff_json_finish(aff_json_cursor *cursor, aff_error *error);
 
-/** Sets the error to "NAME:LINE:COLUMN: CAUSE". */
-void aff_json_locate(const aff_json_cursor *cursor, const char *name, const aff_error *cause,
-                     aff_error *error);
+/** Puts "NAME:LINE:COLUMN: " before the error. */
+void aff_json_locate(const aff_json_cursor *cursor, const char *name, aff_error *error);
 
 static inline aff_string aff_json_string(const json_t *value) {
     return (aff_string){json_string_value(value), json_string_length(value)};

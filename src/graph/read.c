@@ -183,11 +183,9 @@ aff_status aff_graph_parse(aff_string json, const char *name, aff_graph **graph,
         return aff_fail(error, AFF_BAD_INPUT, "%s: a model must be under 2 GiB", name);
     AFF_TRY(aff_graph_create(graph, error));
     aff_json_cursor cursor = aff_json_begin(json.bytes ? json : aff_string_of(""));
-    aff_error cause = {0};
-    aff_status status = read_graph(&cursor, *graph, &cause);
+    aff_status status = read_graph(&cursor, *graph, error);
     if (status != AFF_OK) {
-        aff_json_locate(&cursor, name, &cause, error);
-        aff_error_clear(&cause);
+        aff_json_locate(&cursor, name, error);
         aff_graph_destroy(*graph);
         *graph = NULL;
     }

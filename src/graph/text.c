@@ -1,8 +1,9 @@
 #include "graph/text.h"
 
 #include "core/buffer.h"
+#include "core/number.h"
+#include "core/text.h"
 
-#include <float.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,16 +35,6 @@ static bool print_quoted(FILE *out, aff_string string) {
     return done;
 }
 
-static void print_number(FILE *out, double number) {
-    char text[32];
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, number);
-        if (strtod(text, NULL) == number)
-            break;
-    }
-    fputs(text, out);
-}
-
 static bool print_all(FILE *out, const char *format, va_list arguments) {
     bool done = true;
     for (const char *mark; (mark = strchr(format, '%')); format = mark + 2) {
@@ -57,7 +48,7 @@ static bool print_all(FILE *out, const char *format, va_list arguments) {
         else if (mark[1] == 'z')
             fprintf(out, "%zu", va_arg(arguments, size_t));
         else
-            print_number(out, va_arg(arguments, double));
+            aff_number_write_real(out, va_arg(arguments, double));
     }
     fputs(format, out);
     return done && !ferror(out);
@@ -72,14 +63,10 @@ bool aff_graph_print(FILE *out, const char *format, ...) {
 }
 
 char *aff_graph_format(const char *format, va_list arguments) {
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return NULL;
-    print_all(out, format, arguments);
-    fclose(out);
-    return text;
+    aff_text_stream stream;
+    if (aff_text_open(&stream))
+        print_all(stream.out, format, arguments);
+    return aff_text_close(&stream);
 }
 
 void aff_graph_error(aff_error *error, aff_status status, const char *format, ...) {

@@ -58,12 +58,6 @@ static inline aff_stencil aff_stencil_load_reaching(const aff_field_work *work, 
     return room ? aff_stencil_fill(work->path, work->halo, request, room) : (aff_stencil){0};
 }
 
-/** It goes one region beyond the tile, and takes no heed of walls. */
-static inline aff_stencil aff_stencil_load(const aff_field_work *work, int field, int components,
-                                           int smoothing) {
-    return aff_stencil_load_reaching(work, (aff_stencil_request){field, components, smoothing, .reach = 1});
-}
-
 static inline const float *aff_stencil_row(const aff_stencil *stencil, uint32_t y, uint32_t z) {
     return stencil->origin + y * stencil->strides[1] + z * stencil->strides[2];
 }

@@ -13,17 +13,6 @@
 enum { A, B, FIRST_VALUE };
 enum { JUDGED_ROWS = 100 }; /* which tell a column of text from one of numbers with an odd cell */
 
-static const aff_buffer *names_of(const aff_bond_table *table) {
-    return table->h5 ? &table->h5_names : &table->csv.reader.header.names;
-}
-
-static aff_status choose_columns(aff_bond_table *table, aff_error *error) {
-    if (aff_table_columns_choose(&table->columns, names_of(table), error) == AFF_OK)
-        return AFF_OK;
-    return aff_fail(error, AFF_BAD_INPUT, "%s: the %s %s", table->path, table->h5 ? "root group" : "header",
-                    aff_error_message(error));
-}
-
 /* Takes the column that has this name and has not been taken, if there is one and the plan has room. */
 static aff_status take_value(aff_bond_table *table, const char *name, aff_bond_columns *plan,
                              aff_error *error) {
@@ -33,7 +22,7 @@ static aff_status take_value(aff_bond_table *table, const char *name, aff_bond_c
         (value < 0 && plan->value_count == AFF_MOST_BOND_VALUES))
         return AFF_OK;
     trial.known[trial.count++] = (aff_known_column){.name = name};
-    if (aff_table_columns_named(&trial, names_of(table)) != aff_column_bit(trial.count) - 1)
+    if (aff_table_columns_named(&trial, table->file.names) != aff_column_bit(trial.count) - 1)
         return AFF_OK;
     if (value < 0) {
         value = plan->value_count;
@@ -41,7 +30,7 @@ static aff_status take_value(aff_bond_table *table, const char *name, aff_bond_c
     }
     table->value_of[table->columns.count] = value;
     table->columns.known[table->columns.count++] = (aff_known_column){.name = plan->value_names[value]};
-    return choose_columns(table, error);
+    return aff_table_choose(&table->file, error);
 }
 
 static bool is_free_name(const aff_bond_table *table, const char *name, size_t place) {
@@ -54,47 +43,35 @@ static aff_status take_values(aff_bond_table *table, const aff_formulas *formula
                               aff_bond_columns *plan, aff_error *error) {
     for (int i = 0; formulas && i < formulas->bond_value_count; i++)
         AFF_TRY(take_value(table, formulas->bond_values[i].name, plan, error));
-    const aff_buffer *names = names_of(table);
+    const aff_buffer *names = table->file.names;
     for (size_t at = 0, place = 0; at < names->size; at += strlen(names->bytes + at) + 1, place++) {
         const char *name = names->bytes + at;
         if (is_free_name(table, name, place) &&
-            (leads ? leads[place] >= 0 : aff_h5_table_has_column(table->h5, name)))
+            (leads ? leads[place] >= 0 : aff_h5_table_has_column(table->file.h5, name)))
             AFF_TRY(take_value(table, name, plan, error));
     }
     return AFF_OK;
 }
 
-static aff_status open_h5(aff_bond_table *table, const aff_formulas *formulas, aff_bond_columns *plan,
-                          aff_error *error) {
-    if (aff_is_snapshot_file(table->path))
+static aff_status open_alone(aff_bond_table *table, const char *path, const aff_formulas *formulas,
+                             aff_bond_columns *plan, aff_error *error) {
+    if (aff_is_snapshot_file(path))
         return aff_fail(error, AFF_BAD_INPUT,
                         "%s: is a snapshot, whose bonds come with its afflates; give it as run.start, or as "
                         "a population's 'file'",
-                        table->path);
-    AFF_TRY(aff_h5_table_open(table->path, &table->h5, &table->h5_names, error));
-    AFF_TRY(choose_columns(table, error));
-    for (int column = 0; column < table->columns.count; column++) {
-        const char *name = aff_table_name_at(&table->h5_names, table->columns.place[column]);
-        AFF_TRY(aff_h5_table_add(table->h5, name, column, column < FIRST_VALUE, error));
-        if (column == B)
-            AFF_TRY(take_values(table, formulas, NULL, plan, error));
-    }
-    return AFF_OK;
-}
-
-static aff_status open_csv(aff_bond_table *table, const aff_formulas *formulas, aff_bond_columns *plan,
-                           aff_error *error) {
-    AFF_TRY(aff_csv_open(&table->csv, table->path, &table->columns, error));
-    aff_csv_reader *reader = &table->csv.reader;
+                        path);
+    AFF_TRY(aff_table_open(&table->file, path, &table->columns, error));
+    if (table->file.h5)
+        return take_values(table, formulas, NULL, plan, error);
+    aff_csv_reader *reader = &table->file.csv.reader;
     int *leads = calloc(reader->header.width, sizeof *leads);
     if (!leads)
         return aff_out_of_memory(error, "a table");
     /* A row that cannot be split is refused in its turn. */
     bool found = false;
-    for (int row = 0; row < JUDGED_ROWS && aff_csv_next_row(reader, &found, error) == AFF_OK && found; row++)
+    for (int row = 0; row < JUDGED_ROWS && aff_csv_next_row(reader, &found, NULL) == AFF_OK && found; row++)
         for (size_t place = 0; place < reader->header.width; place++)
             leads[place] += aff_numeral_parse(aff_csv_cell(reader, place, NULL), &(aff_numeral){0}) ? 1 : -1;
-    aff_error_clear(error);
     const aff_status status = take_values(table, formulas, leads, plan, error);
     free(leads);
     return status;
@@ -102,39 +79,15 @@ static aff_status open_csv(aff_bond_table *table, const aff_formulas *formulas, 
 
 aff_status aff_bond_table_open(aff_bond_table *table, const aff_ranks *ranks, const aff_settings *settings,
                                aff_bond_columns *plan, aff_error *error) {
-    table->path = settings->bonds_file;
     table->columns = (aff_table_columns){.count = FIRST_VALUE,
                                          .all_needed = "a and b",
                                          .known = {[A] = {"a", .is_id = true}, [B] = {"b", .is_id = true}}};
-    const aff_status status =
-        (aff_is_hdf5_file(table->path) ? open_h5 : open_csv)(table, settings->formulas, plan, error);
-    AFF_TRY(aff_ranks_agree(ranks, status, error));
-    const uint64_t kind = 2 * (uint64_t)table->columns.count + (table->h5 != NULL);
-    if (aff_ranks_max(ranks, kind) != aff_ranks_min(ranks, kind))
-        return aff_fail(error, AFF_BAD_INPUT, "%s: is not the same file on every rank", table->path);
-    if (table->h5) {
-        const aff_part own = aff_own_part(ranks, aff_h5_table_rows(table->h5));
-        table->stretch = (aff_csv_stretch){.first_line = own.first + 1, .rows = own.count};
-    } else {
-        table->stretch = aff_csv_share(&table->csv, ranks);
-        aff_csv_rewind(&table->csv, &table->stretch);
-    }
-    table->next_row = table->stretch.first_line;
+    AFF_TRY(aff_ranks_agree(ranks, open_alone(table, settings->bonds_file, settings->formulas, plan, error),
+                            error));
+    if (aff_ranks_differ(ranks, 2 * (uint64_t)table->columns.count + (table->file.h5 != NULL)))
+        return aff_fail(error, AFF_BAD_INPUT, "%s: is not the same file on every rank", table->file.path);
+    aff_table_share(&table->file, ranks);
     return AFF_OK;
-}
-
-void aff_bond_table_close(aff_bond_table *table) {
-    aff_csv_close(&table->csv);
-    aff_h5_table_close(table->h5);
-    aff_buffer_free(&table->h5_names);
-}
-
-aff_status aff_bond_table_blame(const aff_bond_table *table, uint64_t order, aff_error *error) {
-    if (table->h5)
-        return aff_fail(error, AFF_BAD_INPUT, "%s: row %" PRIu64 " (counting from 0): %s", table->path,
-                        order / 2 - 1, aff_error_message(error));
-    return aff_fail(error, AFF_BAD_INPUT, "%s:%" PRIu64 ": %s", table->path, order / 2,
-                    aff_error_message(error));
 }
 
 static aff_status read_bond(const aff_bond_table *table, const double *cells, aff_bond_end *end,
@@ -148,7 +101,7 @@ static aff_status read_bond(const aff_bond_table *table, const double *cells, af
         return aff_fail(error, AFF_BAD_INPUT, "afflate %" PRIu64 " is bonded to itself", end->id);
     for (int column = FIRST_VALUE; column < table->columns.count; column++) {
         /* An HDF5 table has no other way to give a bond no value, as an import may have to. */
-        if (table->h5 && isnan(cells[column]))
+        if (table->file.h5 && isnan(cells[column]))
             continue;
         if (!(fabs(cells[column]) <= FLT_MAX))
             return aff_fail(error, AFF_BAD_INPUT,
@@ -160,18 +113,19 @@ static aff_status read_bond(const aff_bond_table *table, const double *cells, af
 }
 
 aff_status aff_bond_table_post(aff_bond_table *table, aff_ledger *ends, aff_error *error) {
-    double *cells = table->csv.values;
-    for (uint64_t done = 0; done < table->stretch.rows; done++, table->next_row++) {
-        AFF_TRY(table->h5 ? aff_h5_table_read(table->h5, table->next_row - 1, cells, error)
-                          : aff_csv_next_counted(&table->csv, error));
-        table->next_row = table->h5 ? table->next_row : table->csv.reader.row.line;
+    aff_user_table *file = &table->file;
+    const double *cells = file->csv.values;
+    for (uint64_t done = 0; done < file->stretch.rows; done++) {
+        table->failed_place = file->place + 1;
+        AFF_TRY(aff_table_next(file, error));
+        table->failed_place = file->place;
         aff_bond_end end;
         if (read_bond(table, cells, &end, error) != AFF_OK)
-            return aff_bond_table_blame(table, aff_bond_order(table->next_row, false), error);
+            return aff_table_blame(file, file->place, error);
         for (int side = A; side <= B; side++) {
             end.id = aff_id_in(cells, side);
             end.partner = aff_id_in(cells, B - side);
-            end.order = aff_bond_order(table->next_row, side == B);
+            end.order = aff_bond_order(file->place, side == B);
             AFF_TRY(aff_ledger_post(ends, &end, error));
         }
     }
@@ -180,10 +134,10 @@ aff_status aff_bond_table_post(aff_bond_table *table, aff_ledger *ends, aff_erro
 
 aff_status aff_bond_table_finish(aff_bond_table *table, const aff_ranks *ranks, FILE *notes,
                                  aff_error *error) {
-    if (!table->h5)
-        AFF_TRY(aff_csv_finish(&table->csv, ranks, error));
-    aff_table_note_unused(table->path, &table->columns, names_of(table), notes);
-    if (aff_ranks_max(ranks, table->stretch.rows) == 0)
-        fprintf(notes, "afflate: warning: %s: the table has no rows, so it makes no bonds\n", table->path);
+    AFF_TRY(aff_table_finish(&table->file, ranks, error));
+    aff_table_note_unused(table->file.path, &table->columns, table->file.names, notes);
+    if (aff_ranks_max(ranks, table->file.stretch.rows) == 0)
+        fprintf(notes, "afflate: warning: %s: the table has no rows, so it makes no bonds\n",
+                table->file.path);
     return AFF_OK;
 }

@@ -185,7 +185,8 @@ static void say_repeated(const gatherer *self, const tally *own, int earlier, co
                       cause);
     else
         aff_error_set(error, AFF_BAD_INPUT, "%s, by %s %" PRIu64 "; list each bond once", cause,
-                      self->table.h5 ? "row" : "line", own->orders[earlier] / 2 - (self->table.h5 != NULL));
+                      self->table.file.h5 ? "row" : "line",
+                      own->orders[earlier] / 2 - (self->table.file.h5 != NULL));
 }
 
 /* Counts an end, or makes it the fault if it is a bad one and the earliest. */
@@ -210,7 +211,7 @@ static void check_end(gatherer *self, tally *own, const aff_bond_end *end, aff_e
         aff_error_set(error, AFF_BAD_INPUT,
                       "this is bond number %d of afflate %" PRIu64 ", and %d are allowed", AFF_MOST_BONDS + 1,
                       end->id, AFF_MOST_BONDS);
-    aff_bond_table_blame(&self->table, end->order, error);
+    aff_table_blame(&self->table.file, end->order / 2, error);
 }
 
 /* Gives the most bonds that any of this rank's ids has. */
@@ -244,7 +245,8 @@ static aff_status post_table_and_check(gatherer *self, aff_error *error) {
         AFF_TRY(aff_bond_table_open(&self->table, sources->ranks, sources->settings, &bonds->plan, error));
         status = aff_bond_table_post(&self->table, &bonds->ends, error);
     }
-    self->fault_order = status == AFF_BAD_INPUT ? aff_bond_order(self->table.next_row, false) : UINT64_MAX;
+    self->fault_order =
+        status == AFF_BAD_INPUT ? aff_bond_order(self->table.failed_place, false) : UINT64_MAX;
     AFF_TRY(aff_ledger_close(&bonds->ends, status == AFF_BAD_INPUT ? AFF_OK : status, error));
     const int most = (int)aff_ranks_max(sources->ranks, (uint64_t)check_ends(self, error));
     const uint64_t first = aff_ranks_min(sources->ranks, self->fault_order);
@@ -324,7 +326,7 @@ aff_status aff_bonds_gather(const aff_bond_sources *sources, aff_new_bonds **bon
         made->ends = (aff_ledger){sources->ranks, .entry_size = sizeof(aff_bond_end)};
         status = gather(&self, error);
     }
-    aff_bond_table_close(&self.table);
+    aff_table_close(&self.table.file);
     if (self.notes)
         fclose(self.notes);
     return status;

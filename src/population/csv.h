@@ -5,7 +5,6 @@
 #include "core/csv_reader.h"
 #include "population/columns.h"
 #include "population/decimal_marks.h"
-#include "ranks/ranks.h"
 
 typedef struct aff_csv {
     aff_csv_reader reader;
@@ -29,22 +28,5 @@ aff_status aff_csv_next(aff_csv *table, bool *found, aff_error *error);
 
 /** Refuses a number, such as 1,200, that the table as a whole leaves ambiguous. */
 aff_status aff_csv_check_marks(const aff_csv *table, aff_error *error);
-
-/** The rows that one rank reads. Lower ranks have earlier ones. */
-typedef struct aff_csv_stretch {
-    uint64_t begin, end; /* in bytes */
-    uint64_t first_line, rows;
-} aff_csv_stretch;
-
-/** Collective. */
-aff_csv_stretch aff_csv_share(aff_csv *table, const aff_ranks *ranks);
-
-void aff_csv_rewind(aff_csv *table, const aff_csv_stretch *stretch);
-
-/** Reads one of the rows that the stretch has counted. */
-aff_status aff_csv_next_counted(aff_csv *table, aff_error *error);
-
-/** Collective. Makes the checks that are due once every rank has read its stretch. */
-aff_status aff_csv_finish(aff_csv *table, const aff_ranks *ranks, aff_error *error);
 
 #endif

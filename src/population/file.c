@@ -22,9 +22,7 @@ static aff_status choose_format(aff_population_file *file, aff_error *error) {
     if (!S_ISREG(status.st_mode))
         return aff_fail(error, AFF_BAD_INPUT, "%s: is a %s, and a plain file is needed", file->path,
                         S_ISDIR(status.st_mode) ? "folder" : "pipe or a device");
-    file->format = &aff_csv_format;
-    if (aff_is_hdf5_file(file->path))
-        file->format = aff_is_snapshot_file(file->path) ? &aff_snapshot_format : &aff_h5_format;
+    file->format = aff_is_snapshot_file(file->path) ? &aff_snapshot_format : &aff_table_format;
     file->state = calloc(1, file->format->state_size);
     return file->state ? AFF_OK : aff_out_of_memory(error, "a population's file");
 }
@@ -109,9 +107,7 @@ aff_status aff_population_file_open(const aff_ranks *ranks, const aff_maker *mak
         opened ? choose_format(opened, error) : aff_out_of_memory(error, "a population's file");
     AFF_TRY(aff_ranks_agree(ranks, status, error));
     /* Ranks that saw different kinds of file would make different collective calls. */
-    uint64_t kinds[] = {opened->format == &aff_csv_format, opened->format == &aff_h5_format};
-    aff_ranks_sum(ranks, kinds, AFF_COUNT_OF(kinds));
-    if (kinds[0] % (uint64_t)ranks->size || kinds[1] % (uint64_t)ranks->size)
+    if (aff_ranks_differ(ranks, aff_is_hdf5_file(opened->path) + (opened->format == &aff_snapshot_format)))
         return aff_fail(error, AFF_BAD_INPUT, "%s: is not the same file on every rank", opened->path);
     AFF_TRY(opened->format->open(opened, error));
     *count = opened->count;
@@ -138,10 +134,8 @@ static aff_status agree_on_rows(aff_population_file *file, aff_status status, af
 aff_status aff_population_file_end(aff_population_file *file, aff_status status, FILE *notes,
                                    aff_error *error) {
     AFF_TRY(agree_on_rows(file, status, error));
-    if (file->format->finish)
-        AFF_TRY(file->format->finish(file, error));
-    if (file->format->report)
-        file->format->report(file, notes);
+    AFF_TRY(file->format->finish(file, error));
+    file->format->report(file, notes);
     aff_ranks_sum(file->ranks, &file->lost_ids, 1);
     if (file->lost_ids > 0)
         fprintf(notes,
@@ -153,7 +147,8 @@ aff_status aff_population_file_end(aff_population_file *file, aff_status status,
 
 static aff_status tally_positions(aff_population_file *file, uint64_t *const tallies[3], aff_error *error) {
     aff_afflate *record = calloc(1, file->layout->record_size);
-    aff_status status = record ? file->format->rewind(file, error) : aff_out_of_memory(error, "a centroid");
+    aff_status status = record ? AFF_OK : aff_out_of_memory(error, "a centroid");
+    file->format->rewind(file);
     for (uint64_t i = 0; status == AFF_OK && i < file->count; i++) {
         status = file->format->next(file, record, error);
         for (int axis = 0; status == AFF_OK && axis < 3; axis++)
@@ -198,8 +193,8 @@ static aff_id *id_at(const aff_population_file *file, aff_afflate *record, aff_c
 /* Lists the rows' own ids, and those in their attributes. */
 static aff_status read_ids(aff_population_file *file, aff_buffer *own, aff_error *error) {
     aff_afflate *record = calloc(1, file->layout->record_size);
-    aff_status status =
-        record ? file->format->rewind(file, error) : aff_out_of_memory(error, "a table's ids");
+    aff_status status = record ? AFF_OK : aff_out_of_memory(error, "a table's ids");
+    file->format->rewind(file);
     for (uint64_t i = 0; status == AFF_OK && i < file->count; i++) {
         status = file->format->next(file, record, error);
         bool has_room = aff_buffer_append(own, &record->id, sizeof(aff_id));
@@ -233,7 +228,8 @@ aff_status aff_population_file_begin(aff_population_file *file, aff_ranks *ranks
     if (file->columns.used & file->columns.id_attributes &&
         aff_table_uses(&file->columns, file->columns.own_id))
         AFF_TRY(renumber(file, ranks, first_id, error));
-    return aff_ranks_agree(file->ranks, file->format->rewind(file, error), error);
+    file->format->rewind(file);
+    return AFF_OK;
 }
 
 bool aff_population_file_has_column(const aff_population_file *file, const aff_column *column) {

@@ -14,7 +14,7 @@ typedef struct aff_file_format {
     size_t state_size;
     /** Collective. Sets `count` and the used `columns`, and `grid` if the file has a space of its own. */
     aff_status (*open)(aff_population_file *file, aff_error *error);
-    aff_status (*rewind)(aff_population_file *file, aff_error *error);
+    void (*rewind)(aff_population_file *file);
     /** Fills the record, whose id is set, with its position on the file's grid. The id becomes the file's
      * own, if that is read. */
     aff_status (*next)(aff_population_file *file, aff_afflate *afflate, aff_error *error);
@@ -24,9 +24,9 @@ typedef struct aff_file_format {
     aff_status (*blame)(const aff_population_file *file, aff_error *error);
     /** Collective; may be NULL. After a pass over the rows, says in a rank's error how to mend it. */
     void (*advise)(aff_population_file *file, aff_error *error);
-    /** Collective; may be NULL. Checks what can be checked only once every rank has read its stretch. */
+    /** Collective. Checks what can be checked only once every rank has read its stretch. */
     aff_status (*finish)(aff_population_file *file, aff_error *error);
-    /** Collective; may be NULL. Writes what the user should know of a file that was read without fault. */
+    /** Collective. Writes what the user should know of a file that was read without fault. */
     void (*report)(const aff_population_file *file, FILE *notes);
     void (*close)(aff_population_file *file);
 } aff_file_format;
@@ -47,6 +47,6 @@ struct aff_population_file {
     uint64_t lost_ids;
 };
 
-extern const aff_file_format aff_csv_format, aff_h5_format, aff_snapshot_format;
+extern const aff_file_format aff_table_format, aff_snapshot_format;
 
 #endif

@@ -214,9 +214,9 @@ static aff_status add_share(populator *self, row_share part, aff_error *error) {
         self->domain->may_come_sorted = part.file || !part.maker || part.sites;
     const aff_layout *layout = &self->input->model->layout;
     for (int i = AFF_BASE_COLUMNS; i < layout->count; i++)
-        self->is_given[i] = part.maker
-                                ? part.file && aff_population_file_has_column(part.file, &layout->columns[i])
-                                : aff_start_has_column(self->input->start, &layout->columns[i]);
+        self->is_given[i] =
+            part.maker ? part.file && aff_population_file_has_column(part.file, &layout->columns[i])
+                       : aff_snapshot_find_column(&self->input->start->snapshot, &layout->columns[i]) >= 0;
     for (; aff_ranks_max(ranks, part.left) > 0; most = AFF_MIN(2 * most, BATCH)) {
         size_t count = AFF_MIN(part.left, most);
         if (count > 0 && (own = make_batch(self, &part, count, error)) != AFF_OK)

@@ -113,13 +113,11 @@ bool aff_population_file_rows(const aff_population_file *file, aff_taken_rows *t
     return true;
 }
 
-static aff_status rewind_snapshot(aff_population_file *file, aff_error *error) {
-    (void)error;
+static void rewind_snapshot(aff_population_file *file) {
     snapshot_state *state = file->state;
     state->next = state->rows.first;
     state->held = state->used = 0;
     state->sums = aff_snapshot_start_sums(&state->snapshot);
-    return AFF_OK;
 }
 
 static aff_status read_ahead(aff_population_file *file, aff_error *error) {

@@ -98,7 +98,7 @@ static aff_status open_together(aff_start *start, aff_error *error) {
     const aff_ranks *ranks = start->ranks;
     aff_snapshot *snapshot = &start->snapshot;
     AFF_TRY(aff_snapshot_open_together(ranks, snapshot, start->settings->start, error));
-    if (aff_ranks_max(ranks, aff_ranks_max(ranks, snapshot->digest) != snapshot->digest))
+    if (aff_ranks_differ(ranks, snapshot->digest))
         return aff_fail(error, AFF_BAD_INPUT, "%s is not the same file on every rank", snapshot->path);
     aff_status status = check_suits(snapshot, start->settings, error);
     AFF_TRY(aff_ranks_agree(ranks, status == AFF_OK ? match_populations(start, error) : status, error));
@@ -155,11 +155,6 @@ aff_status aff_start_count(aff_start *start, const aff_layout *layout, uint64_t 
     for (size_t i = 0; i < start->snapshot.population_count; i++)
         counts[start->population_of[i]] += stored[i];
     return AFF_OK;
-}
-
-bool aff_start_has_column(const aff_start *start, const aff_column *column) {
-    int stored = aff_layout_find(&start->snapshot.layout, column->name);
-    return stored >= 0 && start->snapshot.layout.columns[stored].type == column->type;
 }
 
 aff_status aff_start_read(aff_start *start, const aff_layout *layout, size_t count, void *records,

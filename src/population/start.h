@@ -50,8 +50,6 @@ aff_status aff_start_count(aff_start *start, const aff_layout *layout, uint64_t 
 aff_status aff_start_read(aff_start *start, const aff_layout *layout, size_t count, void *records,
                           aff_error *error);
 
-bool aff_start_has_column(const aff_start *start, const aff_column *column);
-
 /** Collective. Ends the reading, whose `status` on this rank is given, by testing the checksums. */
 aff_status aff_start_end(aff_start *start, const aff_layout *layout, aff_status status, FILE *notes,
                          aff_error *error);

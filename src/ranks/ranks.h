@@ -76,6 +76,11 @@ static inline uint64_t aff_ranks_min(const aff_ranks *ranks, uint64_t value) {
     return ~aff_ranks_max(ranks, ~value);
 }
 
+/** Collective. Whether the ranks have more than one value. */
+static inline bool aff_ranks_differ(const aff_ranks *ranks, uint64_t value) {
+    return aff_ranks_max(ranks, value) != aff_ranks_min(ranks, value);
+}
+
 /** Collective. A new random number, the same on every rank, for naming files. It affects no result. */
 uint64_t aff_ranks_unique_number(const aff_ranks *ranks);
 

@@ -21,20 +21,14 @@ typedef struct search {
     bool seeks[AFF_MAX_POPULATIONS];
 } search;
 
-static bool reads_sums(const aff_program *rule) {
-    for (size_t i = 0; rule && i < rule->input_count; i++)
-        if (rule->inputs[i].quantity == AFF_QUANTITY_RESULT)
-            return true;
-    return false;
-}
-
 static search search_of(const aff_sim *sim) {
     const aff_settings *settings = sim->settings;
     const bool samples =
         settings->sampling == AFF_SAMPLE_NEIGHBOURS && aff_model_reads_lanes(&sim->model, AFF_FELT_LANES);
     search found = {0};
     for (size_t i = 0; i < settings->population_count; i++) {
-        const bool sums = settings->formulas && reads_sums(settings->formulas->rules[i]);
+        const bool sums =
+            settings->formulas && aff_program_reads(settings->formulas->rules[i], AFF_QUANTITY_RESULT);
         found.seeks[i] = sums || samples;
         found.reach =
             fmax(found.reach, fmax(sums ? aff_formulas_ranges(settings->formulas).longest_searched : 0,

@@ -7,13 +7,11 @@
 
 aff_status aff_input_load(const aff_ranks *ranks, const aff_input *input, aff_settings *settings,
                           aff_error *error) {
-    AFF_TRY(input->text ? aff_sim_configure_text(ranks, input->path, input->text->bytes, input->text->size,
-                                                 input->overrides, input->override_count, settings, error)
-                        : aff_sim_configure(ranks, input->path, input->overrides, input->override_count,
-                                            settings, error));
+    AFF_TRY(aff_sim_configure(ranks, input->path, input->text, input->overrides, input->override_count,
+                              settings, error));
     if (!input->directory)
         return AFF_OK;
     free(settings->output.directory);
-    aff_status status = aff_config_read_path(input->directory, &settings->output.directory, error);
-    return aff_ranks_agree(ranks, status, error);
+    return aff_ranks_agree(ranks, aff_config_read_path(input->directory, &settings->output.directory, error),
+                           error);
 }

@@ -44,12 +44,9 @@ struct aff_trace {
 };
 
 static bool changes_population(const aff_settings *settings) {
-    for (size_t i = 0; settings->formulas && i < settings->population_count; i++) {
-        const aff_program *rule = settings->formulas->rules[i];
-        for (size_t k = 0; rule && k < rule->output_count; k++)
-            if (rule->outputs[k].quantity == AFF_QUANTITY_POPULATION)
-                return true;
-    }
+    for (size_t i = 0; settings->formulas && i < settings->population_count; i++)
+        if (aff_program_gives(settings->formulas->rules[i], AFF_QUANTITY_POPULATION))
+            return true;
     return false;
 }
 

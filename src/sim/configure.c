@@ -45,19 +45,15 @@ aff_status aff_sim_adopt(const aff_ranks *ranks, aff_status parsed, aff_settings
     return settings->has_chosen_regions ? choose_regions(ranks, settings, error) : AFF_OK;
 }
 
-aff_status aff_sim_configure_text(const aff_ranks *ranks, const char *path, const char *text, size_t length,
-                                  const char *const *overrides, size_t override_count, aff_settings *settings,
-                                  aff_error *error) {
-    const aff_status parsed =
-        aff_config_parse(path, text, length, overrides, override_count, settings, error);
-    return aff_sim_adopt(ranks, parsed, settings, error);
-}
-
-aff_status aff_sim_configure(const aff_ranks *ranks, const char *path, const char *const *overrides,
-                             size_t override_count, aff_settings *settings, aff_error *error) {
+aff_status aff_sim_configure(const aff_ranks *ranks, const char *path, const aff_buffer *text,
+                             const char *const *overrides, size_t override_count, aff_settings *settings,
+                             aff_error *error) {
     *settings = (aff_settings){0};
-    AFF_SCOPED(aff_buffer_free) aff_buffer text = {0};
-    AFF_TRY(aff_sim_read_configuration(ranks, path, &text, error));
-    return aff_sim_configure_text(ranks, path, text.bytes, text.size, overrides, override_count, settings,
-                                  error);
+    AFF_SCOPED(aff_buffer_free) aff_buffer own = {0};
+    if (!text)
+        AFF_TRY(aff_sim_read_configuration(ranks, path, &own, error));
+    text = text ? text : &own;
+    return aff_sim_adopt(
+        ranks, aff_config_parse(path, text->bytes, text->size, overrides, override_count, settings, error),
+        settings, error);
 }

@@ -84,12 +84,10 @@ void aff_sim_destroy(aff_sim *sim) {
 
 static aff_status load_plugin(aff_sim *sim, aff_error *error) {
     AFF_TRY(aff_ranks_agree(sim->ranks, aff_plugin_load(sim->settings, &sim->plugin, error), error));
-    uint64_t own = aff_plugin_fingerprint(sim->plugin);
-    aff_status status = AFF_OK;
-    if (aff_ranks_max(sim->ranks, own) != own)
-        status = aff_fail(error, AFF_BAD_INPUT, "%s: the plug-in is not the same file on every node",
-                          sim->settings->plugin);
-    return aff_ranks_agree(sim->ranks, status, error);
+    if (!aff_ranks_differ(sim->ranks, aff_plugin_fingerprint(sim->plugin)))
+        return AFF_OK;
+    return aff_fail(error, AFF_BAD_INPUT, "%s: the plug-in is not the same file on every node",
+                    sim->settings->plugin);
 }
 
 /* What checking and creating a new run share. Start with {0}. */

@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-const char *const aff_stored_words[] = {
-    [AFF_STORE_ALL] = "all", [AFF_STORE_SELECTED] = "selected", [AFF_STORE_NONE] = "none", NULL};
-const char *const aff_boundary_words[] = {
-    [AFF_PERIODIC] = "periodic", [AFF_REFLECT] = "reflect", [AFF_OPEN] = "open", [AFF_SLIDE] = "slide", NULL};
-
 #define COUNTER(field, item, width)                                                                          \
     { "/afflate/counters/" #field, offsetof(aff_counters, field), item, width }
 

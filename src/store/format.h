@@ -2,6 +2,7 @@
 #ifndef AFF_STORE_FORMAT_H
 #define AFF_STORE_FORMAT_H
 
+#include "config/keys.h"
 #include "core/afflate.h"
 #include "core/counters.h"
 #include "core/text.h"
@@ -27,10 +28,6 @@ enum { AFF_CHUNK_ROWS = 1 << 16 };
 
 /* All that openPMD allows in the name of a record. */
 #define AFF_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
-/* Each list ends with NULL. */
-extern const char *const aff_stored_words[];   /* by aff_stored */
-extern const char *const aff_boundary_words[]; /* by aff_boundary */
 
 /* Those after the first few are stored only once an afflate has been born or has died. */
 enum { AFF_REQUIRED_COUNTERS = 9, AFF_STORED_COUNTERS = 11 };

@@ -28,6 +28,9 @@ static inline aff_status aff_snapshot_as_input(const aff_snapshot *snapshot, aff
                : status;
 }
 
+/** The index in the snapshot's layout of the column with the same name and type, or -1. */
+int aff_snapshot_find_column(const aff_snapshot *snapshot, const aff_column *column);
+
 /** Rows of layout.columns[column] in its own type, but positions as doubles. The values are not checked. */
 aff_status aff_snapshot_read_column(aff_snapshot *snapshot, int column, uint64_t first, size_t count,
                                     void *values, aff_error *error);

@@ -64,7 +64,4 @@ static inline void aff_row_batch_region(const aff_row_batch *batch, const aff_gr
             ((const uint32_t *)batch->columns[AFF_COLUMN_POSITION + axis])[row] >> grid->fraction_bits[axis];
 }
 
-/** The index in the snapshot's layout of the column with the same name and type, or -1. */
-int aff_snapshot_find_column(const aff_snapshot *snapshot, const aff_column *column);
-
 #endif

@@ -28,7 +28,8 @@ static aff_status count_visitors(const aff_field_work *work, aff_error *error) {
 
 /* Half of the scent comes from the region before along x, and half from the one after along y. */
 static aff_status spread_scent(const aff_field_work *work, aff_error *error) {
-    const aff_stencil scent = aff_stencil_load(work, scent_field, 1, 0);
+    const aff_stencil scent =
+        aff_stencil_load_reaching(work, (aff_stencil_request){scent_field, 1, .reach = 1});
     if (!scent.origin)
         return aff_out_of_memory(error, "scent");
     for (uint32_t y = 0; y < work->tile->box.extent[1]; y++)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import re
 import shlex
 import shutil
@@ -198,12 +197,7 @@ def test_the_debian_package(tmp_path, digest):
 def test_a_clone_builds_as_on_a_cluster(tmp_path, digest):
     """With no display libraries and no tests; unoptimised, which is quick and must give the same bits."""
     execute(["git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), tmp_path / "clone"])
-    # Reading this one header again for each file would take a fifth of the time.
-    (tmp_path / "quicker.cmake").write_text("".join(
-        f"cmake_language(DEFER CALL target_precompile_headers afflate_{path} PRIVATE <immintrin.h>)\n"
-        for path in ("avx2", "avx512") if platform.machine() == "x86_64"))
     configured = execute(["cmake", "-S", tmp_path / "clone", "-B", tmp_path / "build", "-DBUILD_TESTING=OFF",
-                          f"-DCMAKE_PROJECT_INCLUDE={tmp_path}/quicker.cmake",
                           "-DCMAKE_BUILD_TYPE=None", f"-DCMAKE_INSTALL_PREFIX={tmp_path}/prefix"],
                          {**os.environ, "PKG_CONFIG_LIBDIR": str(tmp_path), "PKG_CONFIG_PATH": ""})
     assert "Skipping afflate-view" in configured.stdout
