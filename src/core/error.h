@@ -35,7 +35,7 @@ aff_excerpt aff_excerpt_of(const char *text);
     } while (0)
 
 /** Before a local variable: its address goes to `release` when its block ends, so AFF_TRY may return past it.
- */
+ * clang-tidy does not see that call, so it is not for what the same file gets from malloc. */
 #define AFF_SCOPED(release) __attribute__((cleanup(release)))
 
 #endif

@@ -163,15 +163,17 @@ static void release(survey *self) {
 aff_status aff_graph_check_routable(aff_graph *graph, aff_faults *faults, aff_error *error) {
     if (aff_graph_count(graph, AFF_GRAPH_DESTINATION) < 2)
         return AFF_OK;
-    AFF_SCOPED(release) survey self = {.graph = graph, .faults = faults};
-    AFF_TRY(prepare(&self, graph, error));
-    settle_most(&self);
+    survey self = {.graph = graph, .faults = faults};
+    aff_status status = prepare(&self, graph, error);
+    if (status == AFF_OK)
+        settle_most(&self);
     for (uint32_t first = 0; first < self.unsettled_count; first += BATCH) {
         uint32_t count = AFF_MIN(self.unsettled_count - first, BATCH);
         follow_batch(&self, self.unsettled + first, count, true);
         follow_batch(&self, self.unsettled + first, count, false);
     }
-    return AFF_OK;
+    release(&self);
+    return status;
 }
 
 /* No such mark has all the bits of another. */
@@ -183,12 +185,15 @@ aff_status aff_graph_find_journey(aff_graph *graph, bool *found, aff_error *erro
     *found = false;
     if (aff_graph_count(graph, AFF_GRAPH_DESTINATION) < 2)
         return AFF_OK;
-    AFF_SCOPED(release) survey self = {.graph = graph};
-    AFF_TRY(prepare(&self, graph, error));
-    for (uint32_t i = 0; i < self.network.destination_count; i++)
-        mark(&self, i, own_mark(i));
-    spread(&self, false, UINT64_MAX);
-    for (uint32_t i = 0; i < self.network.destination_count; i++)
-        *found |= marks_of(&self, i) != own_mark(i);
-    return AFF_OK;
+    survey self = {.graph = graph};
+    aff_status status = prepare(&self, graph, error);
+    if (status == AFF_OK) {
+        for (uint32_t i = 0; i < self.network.destination_count; i++)
+            mark(&self, i, own_mark(i));
+        spread(&self, false, UINT64_MAX);
+        for (uint32_t i = 0; i < self.network.destination_count; i++)
+            *found |= marks_of(&self, i) != own_mark(i);
+    }
+    release(&self);
+    return status;
 }

@@ -71,7 +71,7 @@ aff_status aff_folder_list(const aff_folder *folder, aff_file_kind kind, aff_buf
 
 aff_status aff_folder_holds_results(const aff_folder *folder, bool *holds, aff_error *error);
 
-/** Whether a run, or for its folder a sweep, has begun there. */
+/** Whether it has a summary or a lock. */
 bool aff_folder_is_begun(const aff_folder *folder);
 
 /** Whether a sweep has begun in `directory`. */

@@ -67,7 +67,7 @@ aff_status aff_sim_create(aff_ranks *ranks, const aff_settings *settings, aff_si
 
 /**
  * Collective. Loads a checkpoint, testing its checksums as it goes, and of the files that tick 0
- * was built from needs only series of frames. AFF_BAD_INPUT: the settings or the machine do not suit it.
+ * was built from needs only those of frames. AFF_BAD_INPUT: the settings or the machine do not suit it.
  * AFF_FAILED with `*damaged` set: try an earlier one.
  */
 aff_status aff_sim_restore(aff_ranks *ranks, const aff_settings *settings, const char *path, aff_sim **sim,
