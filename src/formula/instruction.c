@@ -3,6 +3,7 @@
 #include "core/buffer.h"
 #include "core/random.h"
 
+#include <fenv.h>
 #include <string.h>
 
 static aff_draw draw_for_pair(const aff_execution *lanes, size_t lane, uint32_t stream) {
@@ -28,8 +29,12 @@ void aff_execute_read(const aff_instruction *instruction, const aff_execution *l
         read.offsets[axis] = lanes->slots[instruction->operands[1 + axis]];
     for (int k = 0; k < 4; k++)
         read.results[k] = lanes->slots[instruction->results[k]];
+    /* The reader may run the walls' formulas, which clear the flags that say if this batch must run wide. */
+    fexcept_t flags;
+    fegetexceptflag(&flags, FE_ALL_EXCEPT);
     if (lanes->reader)
         lanes->reader(lanes->reader_context, &read);
+    fesetexceptflag(&flags, FE_ALL_EXCEPT);
     for (int k = 0; !lanes->reader && k < 4; k++)
         memset(read.results[k], 0, lanes->count * sizeof(float));
 }
