@@ -64,9 +64,9 @@ static aff_node_index add(aff_dag *dag, aff_dag_node node) {
     if (*place && (node.variation != AFF_BY_LANE || *place >= dag->program_start))
         return *place;
     const aff_operation_shape shape = aff_operation_shapes[node.operation];
-    node.tails |= node.operation == AFF_OP_EXP || node.operation == AFF_OP_ERFC ? AFF_TAIL_OF_FUNCTION : 0;
+    node.may_fade |= node.operation == AFF_OP_EXP || node.operation == AFF_OP_ERFC;
     for (int i = 0; i < shape.operands; i++)
-        node.tails |= aff_dag_at(dag, node.operands[i])->tails;
+        node.may_fade |= aff_dag_at(dag, node.operands[i])->may_fade;
     double in[AFF_MOST_OPERANDS], out[AFF_MOST_RESULTS] = {node.value};
     if (shape.operands > 0 && node.variation != AFF_BY_LANE) {
         for (int i = 0; i < AFF_MOST_OPERANDS; i++)
@@ -93,8 +93,7 @@ aff_node_index aff_dag_constant(aff_dag *dag, double value) {
 }
 
 aff_node_index aff_dag_tick(aff_dag *dag) {
-    return add(
-        dag, (aff_dag_node){.operation = AFF_OP_TICK, .variation = AFF_BY_TICK, .tails = AFF_TAIL_OF_INPUT});
+    return add(dag, (aff_dag_node){.operation = AFF_OP_TICK, .variation = AFF_BY_TICK, .may_fade = true});
 }
 
 aff_node_index aff_dag_given(aff_dag *dag, int number) {
@@ -116,7 +115,7 @@ aff_node_index aff_dag_input(aff_dag *dag, aff_program_input input) {
     return add(dag, (aff_dag_node){.operation = AFF_OP_INPUT,
                                    .argument = packed,
                                    .variation = AFF_BY_LANE,
-                                   .tails = is_field ? AFF_TAIL_OF_INPUT : 0,
+                                   .may_fade = is_field || input.quantity == AFF_QUANTITY_RESULT,
                                    .is_single = true});
 }
 
@@ -124,7 +123,7 @@ aff_node_index aff_dag_read(aff_dag *dag, int field, aff_node_index member, cons
     return add(dag, (aff_dag_node){.operation = AFF_OP_READ,
                                    .argument = (uint64_t)field,
                                    .operands = {member, offset[0], offset[1], offset[2]},
-                                   .tails = AFF_TAIL_OF_INPUT,
+                                   .may_fade = true,
                                    .variation = AFF_BY_LANE,
                                    .is_single = true});
 }

@@ -16,9 +16,6 @@ enum { AFF_FLOAT_EXPONENT = 100 };
 
 typedef enum aff_variation { AFF_CONSTANT, AFF_BY_TICK, AFF_BY_LANE } aff_variation;
 
-/** Why a value may be tiny in any units: it comes from an exponential, or else from the time or a field. */
-enum { AFF_TAIL_OF_FUNCTION = 1, AFF_TAIL_OF_INPUT = 2 };
-
 /** The later results of an operation are the nodes just after it. */
 typedef struct aff_dag_node {
     uint64_t
@@ -26,7 +23,8 @@ typedef struct aff_dag_node {
     aff_node_index operands[AFF_MOST_OPERANDS];
     double value; /* at tick 0, unless it varies by lane */
     int32_t slot; /* see formula/instruction.h; 0 until a program needs it, and if it varies by lane */
-    uint8_t operation, variation, tails;
+    uint8_t operation, variation;
+    bool may_fade;  /* to a tiny value in any units: it reads an exponential, the time, a field or pairs */
     bool is_single; /* a term's node is, if it varies by lane */
 } aff_dag_node;
 

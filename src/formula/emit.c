@@ -167,14 +167,11 @@ static int32_t output_slot(emitter *self, aff_node_index index) {
     return copy.results[0];
 }
 
-/* A pair's range is chosen so that an exponential has not yet faded in it. */
 static int32_t watch(emitter *self, const aff_wanted_output *wanted) {
     const aff_program_output *output = &wanted->output;
     const aff_quantity quantity = output->quantity;
-    const int tails = aff_dag_at(&self->store->dag, wanted->node)->tails;
     if (quantity == AFF_QUANTITY_REMAINDER || quantity == AFF_QUANTITY_CLEARANCE ||
-        quantity == AFF_QUANTITY_CLEARANCE_GRADIENT ||
-        (quantity == AFF_QUANTITY_RESULT ? tails & AFF_TAIL_OF_INPUT : tails))
+        quantity == AFF_QUANTITY_CLEARANCE_GRADIENT || aff_dag_at(&self->store->dag, wanted->node)->may_fade)
         return -1;
     aff_buffer *watched = &self->store->watched;
     const int32_t count = (int32_t)(watched->size / sizeof *output);

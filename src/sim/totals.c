@@ -39,7 +39,7 @@ aff_status aff_totals_report_fault(const aff_sim *sim, aff_error *error) {
 
 aff_status aff_totals_check_sizes(const aff_sim *sim, aff_error *error) {
     const aff_formula_state *state = sim->model.formula_state;
-    if (!state || state->formulas->watched_count == 0)
+    if (!state || state->formulas->watched_count == 0 || !aff_has_units(&sim->settings->units))
         return AFF_OK;
     const size_t count = state->formulas->watched_count;
     uint8_t *sizes = aff_evaluator_sizes(state->workers->evaluator);

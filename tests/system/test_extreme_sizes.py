@@ -68,4 +68,34 @@ def test_a_tail_may_vanish(tmp_path):
 pulse = mass * exp(-(time - 10)^2)
 far = 1e-9 * exp(-80 - mass)
 some = mass * 10^(-8 * position.x)
+felt = push
+[neighbours.far]
+push = exp(-95 - distance)
 """)
+
+
+def test_a_model_without_units_may_start_with_tiny_values(tmp_path):
+    simulate(tmp_path, MODEL.format(1e-10).replace("size", "regions") + "[observe]\nhill = mass^4 / (1 + mass^4)")
+
+
+def test_reading_a_field_beside_a_wall_hides_no_underflow(tmp_path):
+    end = afflates(simulate(tmp_path, """
+[space]
+regions = 32 32
+[run]
+ticks = 1
+[population.a]
+count = 1500
+[walls]
+clearance = 14 - length(position - box / 2)
+[field.f]
+start = position.x
+[attributes]
+mass = 1e-26 * (1 + uniform())
+square = 0
+seen = 0
+[rule]
+square = mass * mass * 1e30
+seen = f(position + 0.9 * heading)
+"""), 1)
+    assert end["square"] == pytest.approx(end["mass"]**2 * 1e30, rel=1e-6, abs=0)
