@@ -52,6 +52,25 @@ static inline uint64_t aff_pair_seed(uint64_t seed, uint64_t tick, uint32_t stre
     return key.word[0] | (uint64_t)key.word[1] << 32;
 }
 
+/** Philox2x32 gives two words for half the work. Its key is too short for the seed and the tick, so on each tick
+ * those draw a key, and a mask for the ids. */
+typedef struct aff_short_key {
+    uint64_t mask;
+    uint32_t key;
+} aff_short_key;
+
+static inline aff_short_key aff_short_key_for(uint64_t seed, uint64_t tick, uint32_t stream) {
+    const aff_draw draw = aff_random(seed, 0, tick, stream);
+    return (aff_short_key){draw.word[0] | (uint64_t)draw.word[1] << 32, draw.word[2]};
+}
+
+static inline void aff_random_two(aff_short_key key, uint64_t id, uint32_t words[2]) {
+    const philox2x32_ctr_t counter = {{(uint32_t)(id ^ key.mask), (uint32_t)((id ^ key.mask) >> 32)}};
+    const philox2x32_ctr_t bits = philox2x32_R(AFF_PHILOX_ROUNDS, counter, (philox2x32_key_t){{key.key}});
+    words[0] = bits.v[0];
+    words[1] = bits.v[1];
+}
+
 /** Uniform in (0, 1). */
 static inline double aff_random_unit(uint32_t word) {
     return ((double)word + 0.5) * 0x1p-32;

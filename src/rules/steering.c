@@ -69,19 +69,32 @@ static void turn(float heading[3], const float push[3]) {
             heading[axis] = turned[axis] * (1 / sqrtf(square));
 }
 
-static float draw_along(const aff_laws *laws, aff_draw draw, int axis) {
-    if (!laws->is_gaussian)
-        return (float)aff_random_odd(draw.word[axis]);
-    const uint32_t *pair = axis < 2 ? draw.word : draw.word + 2;
+/*
+ * Only the part across the heading turns it, so in 3-D two normal values serve. They start in the plane of x
+ * and y, and take the reflection that carries the z axis on to the heading's line.
+ */
+static void draw_normals(aff_short_key key, aff_id id, const float heading[3], int dimensions, float drawn[3]) {
+    uint32_t words[2];
+    aff_random_two(key, id, words);
     vfloat both[2];
-    simd_normals(simd_all((float)(pair[0] >> 8) * 0x1p-24F), simd_all((float)(pair[1] >> 8) * 0x1p-24F),
-                 both);
-    return both[axis % 2][0];
+    simd_normals(simd_all((float)(words[0] >> 8) * 0x1p-24F), simd_all((float)(words[1] >> 8) * 0x1p-24F), both);
+    const float along = dimensions == 3 ? both[0][0] * heading[0] + both[1][0] * heading[1] : 0;
+    const float share = along * (1 / (1 + fabsf(heading[2])));
+    for (int axis = 0; axis < 2; axis++)
+        drawn[axis] = dimensions == 3 ? both[axis][0] - share * heading[axis] : both[axis][0];
+    drawn[2] = signbit(heading[2]) ? along : -along;
+}
+
+static void draw_uniform(aff_draw draw, float drawn[3]) {
+    for (int axis = 0; axis < 3; axis++)
+        drawn[axis] = (float)aff_random_odd(draw.word[axis]);
 }
 
 /* The reference that the vector kernels must match bit for bit. */
 static void steer(aff_batch *batch, const aff_laws *laws, const aff_ambient *ambient, const uint32_t *index) {
     const aff_afflates *afflates = &batch->tile->afflates;
+    const int dimensions = batch->tile->grid->dimensions;
+    const aff_short_key key = aff_short_key_for(laws->seed, batch->tick, AFF_STREAM_SCATTER);
     for (uint32_t i = 0; i < batch->count; i++) {
         aff_slot slot = batch->first + i;
         const aff_law *law = &laws->by_population[afflates->population[slot]];
@@ -97,14 +110,17 @@ static void steer(aff_batch *batch, const aff_laws *laws, const aff_ambient *amb
         batch->step[i] = free_step * (law->floor + law->span * power);
 
         float pull = free_step * laws->per_shortest * law->bend * (power * ease);
-        aff_draw draw = aff_random(laws->seed, afflates->id[slot], batch->tick, AFF_STREAM_SCATTER);
-        float heading[3];
-        float push[3];
-        for (int axis = 0; axis < 3; axis++) {
+        float heading[3], drawn[3], push[3];
+        for (int axis = 0; axis < 3; axis++)
             heading[axis] = afflates->heading[axis][slot];
+        if (laws->is_gaussian)
+            draw_normals(key, afflates->id[slot], heading, dimensions, drawn);
+        else
+            draw_uniform(aff_random(laws->seed, afflates->id[slot], batch->tick, AFF_STREAM_SCATTER), drawn);
+        for (int axis = 0; axis < 3; axis++) {
             push[axis] = law->alignment * felt->wind[axis];
-            if (laws->scatter && axis < batch->tile->grid->dimensions)
-                push[axis] += law->noise * draw_along(laws, draw, axis);
+            if (laws->scatter && axis < dimensions)
+                push[axis] += law->noise * drawn[axis];
             push[axis] +=
                 pull * laws->aspect[axis] * (felt->gradient[axis] + kinship * felt->charge_gradient[axis]);
         }

@@ -18,31 +18,61 @@ SIMD_INLINE vfloat uniform(vuint word) {
     return simd_to_float((vint)(word >> 8)) * 0x1p-24F;
 }
 
-/* Normal values come in twos, so the fourth row is only for workings. */
-SIMD_INLINE void draw_batch(const aff_batch *batch, uint64_t seed, float draws[4][AFF_BATCH],
-                            bool is_gaussian) {
+SIMD_INLINE void read_ahead_for_draws(const aff_id *ids, aff_batch_vectors columns, size_t member) {
+    aff_batch_read_ahead(ids, sizeof *ids, member, LANES);
+    for (int axis = 0; axis < 3; axis++)
+        aff_batch_read_ahead(columns.position[axis], sizeof(uint32_t), member, LANES);
+}
+
+static void draw_uniform(const aff_batch *batch, uint64_t seed, float draws[3][AFF_BATCH]) {
     simd_philox_keys keys;
     simd_philox_seed(&keys, seed);
     const aff_id *ids = batch->tile->afflates.id + batch->first;
     const aff_batch_vectors columns = aff_batch_vectors_of(batch);
     const uint64_t tick = batch->tick;
     for (size_t i = 0, count = batch->count; i < count; i += LANES) {
-        aff_batch_read_ahead(ids, sizeof *ids, i, LANES);
+        read_ahead_for_draws(ids, columns, i);
         vuint drawn[4];
         simd_philox(&keys, ids + i, tick, AFF_STREAM_SCATTER, drawn);
         for (int axis = 0; axis < 3; axis++)
-            aff_batch_read_ahead(columns.position[axis], sizeof(uint32_t), i, LANES);
-#pragma GCC unroll 4
-        for (int k = 0; k < 3 + is_gaussian; k++)
-            simd_store(draws[k] + i, is_gaussian ? uniform(drawn[k]) : odd(drawn[k]));
+            simd_store(draws[axis] + i, odd(drawn[axis]));
     }
-    for (int axis = 0; is_gaussian && axis < batch->tile->grid->dimensions; axis += 2)
-        for (size_t i = 0, count = batch->count; i < count; i += LANES) {
-            vfloat both[2];
-            simd_normals(simd_load(draws[axis] + i), simd_load(draws[axis + 1] + i), both);
-            simd_store(draws[axis] + i, both[0]);
-            simd_store(draws[axis + 1] + i, both[1]);
+}
+
+static void draw_normals(const aff_batch *batch, uint64_t seed, float draws[3][AFF_BATCH]) {
+    const aff_short_key key = aff_short_key_for(seed, batch->tick, AFF_STREAM_SCATTER);
+    const aff_id *ids = batch->tile->afflates.id + batch->first;
+    const aff_batch_vectors columns = aff_batch_vectors_of(batch);
+    const size_t count = batch->count;
+    /* A spare vector of ids is read from the next column. */
+    for (size_t i = 0; i < count; i += 2 * (size_t)LANES) {
+        vuint drawn[2][2];
+        simd_philox_two(key, ids + i, drawn);
+        for (size_t vector = 0; vector < 2; vector++) {
+            read_ahead_for_draws(ids, columns, i + vector * LANES);
+            for (int k = 0; k < 2; k++)
+                simd_store(draws[k] + i + vector * LANES, uniform(drawn[vector][k]));
         }
+    }
+    for (size_t i = 0; i < count; i += LANES)
+        simd_store(draws[0] + i, simd_normal_radius(simd_load(draws[0] + i)));
+    const bool is_solid = batch->tile->grid->dimensions == 3;
+    for (size_t i = 0; i < count; i += LANES) {
+        vfloat both[2];
+        simd_turn(simd_load(draws[1] + i), both);
+        for (int k = 0; k < 2; k++)
+            both[k] *= simd_load(draws[0] + i);
+        if (is_solid) {
+            const vfloat x = simd_load(columns.heading[0] + i), y = simd_load(columns.heading[1] + i),
+                         z = simd_load(columns.heading[2] + i);
+            const vfloat along = both[0] * x + both[1] * y, share = along * (1 / (1 + simd_abs(z)));
+            both[0] -= share * x;
+            both[1] -= share * y;
+            simd_store(draws[2] + i, (vfloat)((vint)along ^ (~(vint)z & INT32_MIN)));
+        }
+        for (int k = 0; k < 2; k++)
+            simd_store(draws[k] + i, both[k]);
+    }
 }
 
 typedef union law_lanes {
@@ -65,7 +95,7 @@ SIMD_INLINE law_lanes laws_of(const aff_laws *laws, const uint8_t *population) {
 
 /* What one loop of steering leaves for the next. */
 typedef struct workings {
-    _Alignas(AFF_CACHE_LINE) float push[4][AFF_BATCH]; /* the draws, then the push, then the turned heading */
+    _Alignas(AFF_CACHE_LINE) float push[3][AFF_BATCH]; /* the draws, then the push, then the turned heading */
     float slope[3][AFF_BATCH];                         /* of the felt density */
     float scalar[AFF_BATCH];                           /* 1 + slowing * D, then the turned heading's square */
 } workings;
@@ -78,6 +108,9 @@ SIMD_INLINE void feel(const aff_batch *batch, const aff_laws *laws, const aff_am
     const float *speeds = batch->tile->afflates.speed + batch->first;
     const char *upcoming = batch->upcoming;
     const int random_axes = laws->scatter ? batch->tile->grid->dimensions : 0;
+    _Alignas(AFF_CACHE_LINE) uint32_t offsets[AFF_BATCH];
+    for (size_t i = 0, count = batch->count; i < count; i += LANES)
+        simd_store_uint(offsets + i, simd_load_uint(index + i) * AMBIENT_FLOATS);
     law_lanes law = laws_of(laws, first_population);
     for (size_t i = 0, count = batch->count; i < count; i += LANES) {
         aff_batch_read_ahead(ptas, sizeof *ptas, i, LANES);
@@ -86,17 +119,18 @@ SIMD_INLINE void feel(const aff_batch *batch, const aff_laws *laws, const aff_am
             __builtin_prefetch(upcoming + (i + lane) * AFF_UPCOMING_BYTES);
         if (laws_differ)
             law = laws_of(laws, populations + i);
-        vfloat density[4];
-        vfloat charge[4];
-        vfloat wind[4];
-        simd_load_fours(&ambient->density, AMBIENT_FLOATS, index + i, density);
-        simd_load_fours(&ambient->charge, AMBIENT_FLOATS, index + i, charge);
+        vfloat rows[3][4], density[4], charge[4], wind[4];
+        for (size_t row = 0; row < 4; row++)
+            for (size_t group = 0; group < 3; group++)
+                rows[group][row] = simd_load_row(&ambient->density + 4 * group, 1, offsets + i + row);
+        simd_interleave(rows[0], density);
+        simd_interleave(rows[1], charge);
         vfloat kinship = law.polarity * simd_load(ptas + i);
         simd_store(work->scalar + i,
                    1 + law.slowing * simd_max(density[0] + kinship * charge[0], (vfloat){0}));
         for (int axis = 0; axis < 3; axis++)
             simd_store(work->slope[axis] + i, density[1 + axis] + kinship * charge[1 + axis]);
-        simd_load_fours(ambient->wind, AMBIENT_FLOATS, index + i, wind);
+        simd_interleave(rows[2], wind);
         for (int axis = 0; axis < 3; axis++) {
             vfloat push = law.alignment * wind[axis];
             if (axis < random_axes)
@@ -175,9 +209,9 @@ void AFF_FOR_PATH(aff_steer)(aff_batch *batch, const aff_laws *laws, const aff_a
                              const uint32_t *index) {
     workings work;
     if (laws->scatter && laws->is_gaussian)
-        draw_batch(batch, laws->seed, work.push, true);
+        draw_normals(batch, laws->seed, work.push);
     else if (laws->scatter)
-        draw_batch(batch, laws->seed, work.push, false);
+        draw_uniform(batch, laws->seed, work.push);
     if (laws->differ) {
         feel(batch, laws, ambient, index, &work, true);
         slow(batch, laws, &work, true);

@@ -79,16 +79,9 @@ SIMD_INLINE void simd_transpose(const __m256 in[4], __m256 out[4]) {
     out[3] = _mm256_shuffle_ps(high01, high23, 0xee);
 }
 
-/* Loads and a transpose are several times as fast as four gathers. */
-SIMD_INLINE void simd_load_fours(const float *base, size_t stride, const uint32_t *index, vfloat four[4]) {
-    __m256 rows[4];
-    __m256 columns[4];
-    for (int row = 0; row < 4; row++)
-        rows[row] = _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(base + stride * index[row])),
-                                         _mm_loadu_ps(base + stride * index[row + 4]), 1);
-    simd_transpose(rows, columns);
-    for (int part = 0; part < 4; part++)
-        four[part] = columns[part];
+SIMD_INLINE vfloat simd_load_row(const float *base, size_t stride, const uint32_t *index) {
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(base + stride * index[0])),
+                                _mm_loadu_ps(base + stride * index[4]), 1);
 }
 
 SIMD_INLINE void simd_store_fours(int32_t *base, size_t stride, const vint four[4]) {

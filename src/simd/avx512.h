@@ -78,18 +78,11 @@ SIMD_INLINE void simd_transpose(const __m512 in[4], __m512 out[4]) {
     out[3] = _mm512_shuffle_ps(high01, high23, 0xee);
 }
 
-SIMD_INLINE void simd_load_fours(const float *base, size_t stride, const uint32_t *index, vfloat four[4]) {
-    __m512 rows[4];
-    __m512 columns[4];
-    for (int row = 0; row < 4; row++) {
-        rows[row] = _mm512_castps128_ps512(_mm_loadu_ps(base + stride * index[row]));
-        rows[row] = _mm512_insertf32x4(rows[row], _mm_loadu_ps(base + stride * index[row + 4]), 1);
-        rows[row] = _mm512_insertf32x4(rows[row], _mm_loadu_ps(base + stride * index[row + 8]), 2);
-        rows[row] = _mm512_insertf32x4(rows[row], _mm_loadu_ps(base + stride * index[row + 12]), 3);
-    }
-    simd_transpose(rows, columns);
-    for (int part = 0; part < 4; part++)
-        four[part] = columns[part];
+SIMD_INLINE vfloat simd_load_row(const float *base, size_t stride, const uint32_t *index) {
+    __m512 row = _mm512_castps128_ps512(_mm_loadu_ps(base + stride * index[0]));
+    row = _mm512_insertf32x4(row, _mm_loadu_ps(base + stride * index[4]), 1);
+    row = _mm512_insertf32x4(row, _mm_loadu_ps(base + stride * index[8]), 2);
+    return _mm512_insertf32x4(row, _mm_loadu_ps(base + stride * index[12]), 3);
 }
 
 SIMD_INLINE void simd_store_fours(int32_t *base, size_t stride, const vint four[4]) {

@@ -52,4 +52,26 @@ SIMD_INLINE void simd_philox(const simd_philox_keys *keys, const uint64_t *ids, 
                    (vwide[]){when, when}, result);
 }
 
+/** aff_random_two, for two vectors of ids. A round is so short that it takes both to fill its waits. */
+SIMD_INLINE void simd_philox_two(aff_short_key key, const uint64_t *ids, vuint result[2][2]) {
+    vwide words[4][2];
+    for (size_t half = 0; half < 4; half++) {
+        words[half][0] = (vwide)simd_load(ids + half * LANES / 2) ^ key.mask;
+        words[half][1] = words[half][0] >> 32;
+    }
+#pragma GCC unroll 10
+    for (uint32_t round = 0; round < AFF_PHILOX_ROUNDS; round++) {
+        vwide products[4];
+        for (int half = 0; half < 4; half++)
+            products[half] = simd_multiply_low(words[half][0], PHILOX_M2x32_0);
+        for (int half = 0; half < 4; half++) {
+            words[half][0] = products[half] >> 32 ^ (words[half][1] ^ (uint32_t)(key.key + round * PHILOX_W32_0));
+            words[half][1] = products[half];
+        }
+    }
+    for (size_t vector = 0; vector < 2; vector++)
+        for (int k = 0; k < 2; k++)
+            result[vector][k] = simd_low_halves(words[2 * vector][k], words[2 * vector + 1][k]);
+}
+
 #endif

@@ -75,10 +75,10 @@ SIMD_INLINE vfloat simd_shift_in(float first, vfloat rest) {
     return (vfloat){first, rest[0], rest[1], rest[2]};
 }
 
-SIMD_INLINE void simd_load_fours(const float *base, size_t stride, const uint32_t *index, vfloat four[4]) {
-    for (int part = 0; part < 4; part++)
-        four[part] = (vfloat){base[stride * index[0] + part], base[stride * index[1] + part],
-                              base[stride * index[2] + part], base[stride * index[3] + part]};
+SIMD_INLINE vfloat simd_load_row(const float *base, size_t stride, const uint32_t *index) {
+    vfloat row;
+    memcpy(&row, base + stride * index[0], sizeof row);
+    return row;
 }
 
 SIMD_INLINE void simd_store_fours(int32_t *base, size_t stride, const vint four[4]) {

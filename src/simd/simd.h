@@ -45,10 +45,10 @@ typedef double vfour __attribute__((vector_size(32)));          /* four, whateve
  * - simd_multiply_low: the full products of the low 32 bits of each wide lane
  * - simd_low_halves: the low 32 bits of the lanes of two wide vectors
  * - simd_shift_in: a value, and then all but the last lane of a vector
- * - simd_load_fours: four floats from base + stride * index[lane], as four vectors
- * - simd_store_fours: the reverse, to base + stride * lane
- * - simd_scatter_fours: the reverse, to base + stride * index[lane]
- * - simd_interleave: four vectors as four floats for each lane, in the order of simd_interleaved
+ * - simd_load_row: four floats from base + stride * index[lane] for every fourth lane, side by side
+ * - simd_store_fours: four vectors as four floats for each lane, to base + stride * lane
+ * - simd_scatter_fours: the same, to base + stride * index[lane]
+ * - simd_interleave: the same, to four vectors in the order of simd_interleaved. It is its own reverse
  * - simd_load_twos: two doubles from base + index[lane], for half the lanes, as two vectors
  * - simd_widen_four: four floats as a vfour
  */
@@ -79,6 +79,14 @@ SIMD_INLINE void simd_store(float *to, vfloat value) {
 SIMD_INLINE void simd_store_uint(uint32_t *to, vuint value) {
     typedef uint32_t unaligned __attribute__((vector_size(4 * LANES), aligned(4)));
     *(unaligned *)to = value;
+}
+
+/** Four floats from base + stride * index[lane], as four vectors. It is several times as fast as four gathers. */
+SIMD_INLINE void simd_load_fours(const float *base, size_t stride, const uint32_t *index, vfloat four[4]) {
+    vfloat rows[4];
+    for (int row = 0; row < 4; row++)
+        rows[row] = simd_load_row(base, stride, index + row);
+    simd_interleave(rows, four);
 }
 
 SIMD_INLINE vfloat simd_all(float value) {
