@@ -187,7 +187,7 @@ static bool convert(const column_job *job, const aff_tile *tile, aff_slot slot, 
 
 static aff_status stage_tile(void *context, size_t index, aff_worker *worker, aff_error *error) {
     const column_job *job = context;
-    const aff_tile *tile = &job->domain->tiles[index];
+    aff_tile *tile = &job->domain->tiles[index];
     const size_t size = job->column.stored_size, width = job->column.form->width, length = tile->count * size;
     char *rows[AFF_BATCH], *staged = NULL;
     for (aff_slot first = 0; first < tile->count; first += AFF_BATCH)
@@ -196,6 +196,7 @@ static aff_status stage_tile(void *context, size_t index, aff_worker *worker, af
             if (!convert(job, tile, first + (aff_slot)i, rows[i], &cell, worker))
                 continue;
             if (!staged) {
+                AFF_TRY(aff_tile_own_column(tile, job->column.first, error));
                 if (!(staged = job->staged[index] = malloc(width * length)))
                     return aff_out_of_memory(error, "a column");
                 for (size_t axis = 0; axis < width; axis++)

@@ -22,7 +22,7 @@ static const aff_column base_columns[AFF_BASE_COLUMNS] = {
 };
 
 aff_layout aff_layout_base(void) {
-    return (aff_layout){AFF_BASE_COLUMNS, sizeof(aff_afflate), base_columns, 0};
+    return (aff_layout){.count = AFF_BASE_COLUMNS, .record_size = sizeof(aff_afflate), .columns = base_columns};
 }
 
 static size_t round_up(size_t value, size_t unit) {
@@ -31,7 +31,7 @@ static size_t round_up(size_t value, size_t unit) {
 
 aff_status aff_layout_add(aff_layout *layout, const char *name, aff_type type, bool is_state,
                           aff_error *error) {
-    const int count = layout->count, velocity = layout->velocity;
+    const int count = layout->count;
     aff_column *columns = malloc(((size_t)count + 1) * sizeof *columns);
     if (!columns)
         return aff_out_of_memory(error, "the columns");
@@ -43,14 +43,16 @@ aff_status aff_layout_add(aff_layout *layout, const char *name, aff_type type, b
         end = column->is_state ? column->offset + aff_type_size(column->type) : end;
     const size_t offset = is_state ? round_up(end, size) : 0;
     columns[count] = (aff_column){name, type, offset, aff_layout_bytes(layout), is_state, 0};
-    aff_layout_free(layout);
-    *layout = (aff_layout){count + 1, round_up(is_state ? offset + size : end, 8), columns, velocity};
+    aff_layout old = *layout;
+    aff_layout_free(&old);
+    layout->count++;
+    layout->record_size = round_up(is_state ? offset + size : end, 8);
+    layout->columns = columns;
     return AFF_OK;
 }
 
 aff_status aff_layout_add_remainder(aff_layout *layout, const char *name, int column, aff_error *error) {
     AFF_TRY(aff_layout_add(layout, name, AFF_F32, true, error));
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): these are the new columns, not those that were freed
     ((aff_column *)layout->columns)[column].remainder = layout->count - 1;
     return AFF_OK;
 }

@@ -66,12 +66,15 @@ bool aff_column_is_in_digest(const aff_column *column);
 
 bool aff_column_is_id_attribute(const aff_column *column);
 
+enum { AFF_COMMON_LENGTH = 1 << 15 };
+
 /** A copy shares the columns of the original, and must not outlast it. */
 typedef struct aff_layout {
     int count;
     size_t record_size; /* a multiple of 8 */
     const aff_column *columns;
     int velocity; /* the first column of the attribute that edges and walls mirror, or 0 */
+    const void *common[AFF_BASE_COLUMNS]; /* AFF_COMMON_LENGTH values or NULL: see tile/common_columns.h */
 } aff_layout;
 
 static inline size_t aff_type_size(aff_type type) {

@@ -54,7 +54,7 @@ static aff_status unpack_tile(const aff_domain *domain, const aff_packet *packet
     AFF_TRY(
         aff_tile_init(tile, &domain->grid, &domain->layout, domain->model->field_count, packet->tile, error));
     AFF_TRY(aff_tile_fit(tile, packet->count, error));
-    aff_tile_append(tile, packet + 1, packet->count);
+    AFF_TRY(aff_tile_append(tile, packet + 1, packet->count, error));
     const char *values = (const char *)(packet + 1) + packet->count * domain->layout.record_size;
     for (int field = 0; field < tile->field_count; field++) {
         size_t bytes = travelling_bytes(domain, field);

@@ -112,7 +112,7 @@ static aff_status unpack(const aff_domain *domain, aff_publication news, aff_til
         *message += in_whole_words(count * size_of(domain, column));
     }
     if (are_new(domain, news))
-        aff_tile_link(tile, 0);
+        aff_tile_relink(tile);
     return AFF_OK;
 }
 

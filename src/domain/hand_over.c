@@ -7,41 +7,20 @@
 #include "tile/halo.h"
 
 static bool can_share(const aff_domain *old, const aff_domain *made) {
-    bool is_same =
-        old->grid.tile_regions == made->grid.tile_regions && old->layout.count == made->layout.count;
-    for (int i = 0; is_same && i < old->layout.count; i++) {
-        const aff_column *before = &old->layout.columns[i], *now = &made->layout.columns[i];
-        is_same = before->type == now->type && strcmp(before->name, now->name) == 0;
-    }
-    return is_same;
+    return old->grid.tile_regions == made->grid.tile_regions && aff_tile_can_lend(&old->layout, &made->layout);
 }
 
-static void share_afflates(const aff_tile *from, aff_tile *to) {
-    to->count = from->count;
-    to->capacity = from->capacity;
-    to->afflates = from->afflates;
-    to->storage = from->storage;
-    to->links = from->links;
+static const void *column_in(const void *context, const aff_column *column) {
+    const aff_tile *tile = context;
+    const int source = column->is_state ? aff_layout_find(tile->layout, column->name) : -1;
+    return source >= 0 ? aff_tile_column(tile, source) : NULL;
 }
 
 static aff_status copy_afflates(const aff_tile *from, aff_tile *to, aff_error *error) {
     if (from->count == 0)
         return AFF_OK;
-    const aff_slot first = to->count;
-    AFF_TRY(aff_tile_fit(to, (uint64_t)first + from->count, error));
-    for (int i = 0; i < to->layout->count; i++) {
-        const aff_column *column = &to->layout->columns[i];
-        const size_t size = aff_type_size(column->type);
-        const int source = column->is_state ? aff_layout_find(from->layout, column->name) : -1;
-        char *values = (char *)aff_tile_column(to, i) + first * size;
-        if (source >= 0)
-            memcpy(values, aff_tile_column(from, source), from->count * size);
-        else
-            memset(values, 0, from->count * size);
-    }
-    to->count += from->count;
-    aff_tile_link(to, first);
-    return AFF_OK;
+    AFF_TRY(aff_tile_fit(to, (uint64_t)to->count + from->count, error));
+    return aff_tile_append_columns(to, column_in, from, from->count, error);
 }
 
 /* A field that a kernel or a series of frames starts from nothing is made again. */
@@ -70,7 +49,7 @@ static aff_status fill(const aff_domain *old, aff_domain *made, aff_error *error
     const bool shares = can_share(old, made);
     for (size_t i = 0; i < old->tile_count; i++)
         if (shares)
-            share_afflates(&old->tiles[i], &made->tiles[i]);
+            aff_tile_lend(&old->tiles[i], &made->tiles[i]);
         else
             AFF_TRY(copy_afflates(&old->tiles[i], tile_round(made, &old->tiles[i]), error));
     for (int field = 0; field < made->model->field_count; field++) {

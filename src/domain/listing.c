@@ -63,7 +63,7 @@ static aff_status admit_strays(void *context, size_t index, aff_worker *worker, 
     return aff_tile_admit(&((const aff_domain *)context)->tiles[index], 1, NULL, error);
 }
 
-aff_status aff_domain_settle(aff_domain *domain, aff_error *error) {
+static aff_status release(aff_domain *domain, aff_error *error) {
     aff_list_life *life = &domain->life;
     if (!life->is_held)
         return AFF_OK;
@@ -86,18 +86,46 @@ aff_status aff_domain_settle(aff_domain *domain, aff_error *error) {
     return totals[0] > 0 ? aff_ranks_agree(domain->ranks, status, error) : AFF_OK;
 }
 
-bool aff_listing_can_hold(const aff_model *model) {
-    bool needs_chains = model->has_births;
+static aff_status relink_tile(void *context, size_t index, aff_worker *worker, aff_error *error) {
+    (void)worker;
+    (void)error;
+    aff_tile *tile = &((const aff_domain *)context)->tiles[index];
+    if (tile->is_unlinked)
+        aff_tile_relink(tile);
+    return AFF_OK;
+}
+
+static void relink(aff_domain *domain) {
+    if (domain->listing.unlinks)
+        aff_workers_run(domain, AFF_AWAKE_TILES, relink_tile, domain, AFF_OK, NULL);
+    domain->listing.unlinks = false;
+}
+
+aff_status aff_domain_settle(aff_domain *domain, aff_error *error) {
+    relink(domain);
+    return release(domain, error);
+}
+
+static bool wants_fields(const aff_model *model) {
+    bool wants = false;
     for (int field = 0; field < model->field_count; field++)
-        needs_chains |= model->fields[field].wanted != AFF_NOWHERE;
-    return aff_passes_see_neighbours(&model->passes) && !needs_chains;
+        wants |= model->fields[field].wanted != AFF_NOWHERE;
+    return wants;
+}
+
+bool aff_listing_can_hold(const aff_model *model) {
+    return aff_passes_see_neighbours(&model->passes) && !model->has_births && !wants_fields(model);
 }
 
 aff_status aff_listing_begin(aff_domain *domain, bool moves, aff_error *error) {
     aff_list_life *life = &domain->life;
     aff_listing *listing = &domain->listing;
     if (life->is_spent || life->revision != domain->model->revision)
-        AFF_TRY(aff_domain_settle(domain, error));
+        AFF_TRY(release(domain, error));
+    if (wants_fields(domain->model) || aff_passes_see_neighbours(&domain->model->passes))
+        relink(domain);
+    else
+        listing->unlinks |= moves && !life->is_held;
     listing->is_fresh = !life->is_held;
     if (life->is_held)
         return AFF_OK;

@@ -30,10 +30,7 @@ static void sift_tile(aff_tile *tile, aff_buffer *strays) {
         if (tile->count > slot)
             aff_tile_copy(tile, tile->count, slot);
     }
-    if (tile->storage) {
-        aff_tile_unlink(tile);
-        aff_tile_link(tile, 0);
-    }
+    aff_tile_relink(tile);
 }
 
 aff_status aff_domain_insert_all(aff_domain *domain, const aff_buffer *records, aff_error *error) {

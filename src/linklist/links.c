@@ -23,9 +23,13 @@ void aff_links_rehouse(aff_linklist *list, void *memory, uint32_t capacity, uint
     if (old.region_count) {
         memcpy(list->region_count, old.region_count, (2 * regions + items) * sizeof(aff_link));
         memcpy(list->region_end, old.region_end, (regions + items) * sizeof(aff_link));
-        return;
+    } else {
+        aff_links_clear(list);
     }
-    for (uint32_t region = 0; region < regions; region++) {
+}
+
+void aff_links_clear(const aff_linklist *list) {
+    for (uint32_t region = 0, regions = list->regions; region < regions; region++) {
         list->region_begin[region] = list->region_end[region] = aff_links_null(list, region);
         list->region_count[region] = 0;
     }

@@ -29,6 +29,8 @@ size_t aff_links_bytes(uint32_t regions, uint32_t capacity);
  */
 void aff_links_rehouse(aff_linklist *list, void *memory, uint32_t capacity, uint32_t items);
 
+void aff_links_clear(const aff_linklist *list);
+
 static inline aff_link aff_links_null(const aff_linklist *list, uint32_t region) {
     return (aff_link)region - (aff_link)list->regions;
 }

@@ -18,11 +18,12 @@ static aff_status fill_nursery(aff_tile *nursery, const aff_tile *home, const af
     if (!nursery->grid)
         AFF_TRY(aff_tile_init(nursery, home->grid, home->layout, 0, 0, error));
     nursery->box = home->box;
+    nursery->is_unlinked = true;
     /* Room is given back only when much lies spare, since the number of children varies from tile to tile. */
     if (count > nursery->capacity || nursery->capacity > 8 * (count + AFF_BATCH))
         AFF_TRY(aff_tile_fit(nursery, count, error));
     for (size_t at = 0; at < children->size; at += aff_child_size(home->layout))
-        aff_tile_append(nursery, record_of((const aff_child *)(children->bytes + at)), 1);
+        AFF_TRY(aff_tile_append(nursery, record_of((const aff_child *)(children->bytes + at)), 1, error));
     return AFF_OK;
 }
 

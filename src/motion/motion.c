@@ -58,19 +58,19 @@ static void foresee_next_batch(const aff_batch *batch, uint64_t unfetched, size_
     const aff_layout *layout = batch->tile->layout;
     for (int column = 0; batch->first > 0 && column < layout->count; column++) {
         const size_t size = aff_type_size(layout->columns[column].type);
-        if ((unfetched & bit_of(column)) || leavers >= AFF_BATCH / 32)
+        if (((unfetched & bit_of(column)) || leavers >= AFF_BATCH / 32) && !aff_tile_is_common(batch->tile, column))
             aff_lookahead_add(
                 ahead, (char *)aff_tile_column(batch->tile, column) + (batch->first - AFF_BATCH) * size,
                 AFF_BATCH * size);
     }
-    if (!batch->listing->holds)
+    if (!batch->listing->holds && !batch->listing->unlinks)
         aff_lookahead_add(ahead, batch->upcoming, (size_t)batch->count * AFF_UPCOMING_BYTES);
 }
 
 void aff_motion_open_batch(const aff_model *model, aff_batch *batch) {
     batch->count = AFF_MIN(batch->tile->count - batch->first, AFF_BATCH);
     batch->has_move = batch->has_ends = false;
-    if (!batch->listing->holds)
+    if (!batch->listing->holds && !batch->listing->unlinks)
         aff_step_kernels_for(model->path)->locate(batch);
 }
 
@@ -92,6 +92,7 @@ aff_status aff_motion_move(const aff_model *model, aff_mover *mover, aff_batch *
     aff_changes movers;
     aff_changes leavers;
     const uint64_t unfetched = find_unfetched(model, mover->pass);
+    batch->tile->is_unlinked = batch->listing->unlinks;
     for (aff_slot end = batch->tile->count; end > 0; end = batch->first) {
         batch->first = (end - 1) / AFF_BATCH * AFF_BATCH;
         aff_motion_open_batch(model, batch);

@@ -49,7 +49,7 @@ static void relocate(aff_batch *batch, aff_changes *movers, aff_changes *leavers
         batch->new_region[i] = aff_tile_region_of(tile, slot);
         if (is_outside || (batch->has_ends && batch->ends[i]))
             leavers->members[leavers->count++] = (uint8_t)i;
-        else if (batch->new_region[i] != batch->region[i])
+        else if (!tile->is_unlinked && batch->new_region[i] != batch->region[i])
             movers->members[movers->count++] = (uint8_t)i;
     }
 }

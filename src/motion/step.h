@@ -48,7 +48,7 @@ typedef struct aff_step_kernels {
     void (*aim)(aff_batch *batch, const aff_aiming *aiming);
     /**
      * Shifts the positions, with no regard for boundaries, and sets batch->new_region. Lists those that
-     * changed region within the tile, and those that left it or the run.
+     * changed region within the tile, unless that is unlinked, and those that left it or the run.
      */
     void (*relocate)(aff_batch *batch, aff_changes *movers, aff_changes *leavers);
 } aff_step_kernels;

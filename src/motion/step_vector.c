@@ -65,7 +65,7 @@ static void aim(aff_batch *batch, const aff_aiming *aiming) {
         simd_store_uint(distances[1] + i,
                         (vuint)simd_round((distance - simd_to_float(whole)) * AFF_TALLY_UNIT));
     }
-    simd_tally((const int32_t *)distances, AFF_BATCH, 2, batch->tile->afflates.population + batch->first,
+    simd_tally((const int32_t *)distances, AFF_BATCH, 2, aff_tile_values(batch->tile, AFF_COLUMN_POPULATION, batch->first),
                batch->count, aiming->population_count, (uint64_t *)batch->travel);
 }
 
@@ -76,7 +76,7 @@ static void close_list(aff_changes *changes, const uint8_t *end, size_t batch_co
     changes->count = (size_t)(end - changes->members);
 }
 
-static void relocate(aff_batch *batch, aff_changes *movers, aff_changes *leavers) {
+SIMD_INLINE void shift_all(aff_batch *batch, aff_changes *movers, aff_changes *leavers, bool is_linked) {
     const bool has_ends = batch->has_ends;
     const aff_tile *tile = batch->tile;
     const region_map map = map_regions(tile->grid);
@@ -102,13 +102,22 @@ static void relocate(aff_batch *batch, aff_changes *movers, aff_changes *leavers
             is_leaving |= (vint)(position - origin[axis]) > last[axis];
             region |= (position >> map.shift[axis]) & map.mask[axis];
         }
-        simd_store_uint(batch->new_region + i, region);
-        inside = simd_list_bytes(inside, i,
+        if (is_linked) {
+            simd_store_uint(batch->new_region + i, region);
+            inside = simd_list_bytes(inside, i,
                                  simd_bits(~(is_leaving | (region == simd_load_uint(batch->region + i)))));
+        }
         outside = simd_list_bytes(outside, i, simd_bits(is_leaving));
     }
     close_list(movers, inside, count);
     close_list(leavers, outside, count);
+}
+
+static void relocate(aff_batch *batch, aff_changes *movers, aff_changes *leavers) {
+    if (batch->tile->is_unlinked)
+        shift_all(batch, movers, leavers, false);
+    else
+        shift_all(batch, movers, leavers, true);
 }
 
 const aff_step_kernels AFF_FOR_PATH(aff_step_kernels) = {locate, aim, relocate};

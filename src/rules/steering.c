@@ -149,7 +149,7 @@ static void apply_scatter(void *context, aff_batch *batch, aff_buffer *scratch) 
 static void coast(void *context, aff_batch *batch, aff_buffer *scratch) {
     (void)scratch;
     const float dt = ((const steering *)context)->laws.dt;
-    const float *speeds = batch->tile->afflates.speed + batch->first;
+    const float *speeds = aff_tile_values(batch->tile, AFF_COLUMN_SPEED, batch->first);
     size_t padded = (batch->count + (size_t)AFF_TILE_PADDING - 1) / AFF_TILE_PADDING * AFF_TILE_PADDING;
 #pragma omp simd
     for (size_t i = 0; i < padded; i++)

@@ -103,9 +103,9 @@ typedef struct workings {
 /* Sets the slopes, and the part of the push that comes from wind and scatter. */
 SIMD_INLINE void feel(const aff_batch *batch, const aff_laws *laws, const aff_ambient *ambient,
                       const uint32_t *index, workings *work, bool laws_differ) {
-    const uint8_t *populations = batch->tile->afflates.population + batch->first;
-    const float *ptas = batch->tile->afflates.pta + batch->first;
-    const float *speeds = batch->tile->afflates.speed + batch->first;
+    const uint8_t *populations = aff_tile_values(batch->tile, AFF_COLUMN_POPULATION, batch->first);
+    const float *ptas = aff_tile_values(batch->tile, AFF_COLUMN_PTA, batch->first);
+    const float *speeds = aff_tile_values(batch->tile, AFF_COLUMN_SPEED, batch->first);
     const char *upcoming = batch->upcoming;
     const int random_axes = laws->scatter ? batch->tile->grid->dimensions : 0;
     _Alignas(AFF_CACHE_LINE) uint32_t offsets[AFF_BATCH];
@@ -142,9 +142,9 @@ SIMD_INLINE void feel(const aff_batch *batch, const aff_laws *laws, const aff_am
 
 /* Sets the steps, and adds refraction to the push. */
 SIMD_INLINE void slow(aff_batch *batch, const aff_laws *laws, workings *work, bool laws_differ) {
-    const uint8_t *populations = batch->tile->afflates.population + batch->first;
-    const float *speeds = batch->tile->afflates.speed + batch->first;
-    const float *weights = batch->tile->afflates.weight + batch->first;
+    const uint8_t *populations = aff_tile_values(batch->tile, AFF_COLUMN_POPULATION, batch->first);
+    const float *speeds = aff_tile_values(batch->tile, AFF_COLUMN_SPEED, batch->first);
+    const float *weights = aff_tile_values(batch->tile, AFF_COLUMN_WEIGHT, batch->first);
     const float dt = laws->dt, per_shortest = laws->per_shortest;
     const float aspect[3] = {laws->aspect[0], laws->aspect[1], laws->aspect[2]};
     const int steepness = laws_differ ? 4 : (int)laws->by_population[0].steepness;

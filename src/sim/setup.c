@@ -37,6 +37,7 @@
 #include "sim/worker_state.h"
 #include "store/loader.h"
 #include "tile/bond_columns.h"
+#include "tile/common_columns.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -128,7 +129,9 @@ static aff_status join_parts(aff_sim *sim, const aff_bond_columns *bonds, aff_er
     AFF_TRY(aff_plugin_join(&sim->model, sim->plugin, error));
     AFF_TRY(aff_observer_join(&sim->model, sim->settings, &sim->observer, error));
     AFF_TRY(aff_logs_join(&sim->model, sim->settings, &sim->logs, error));
-    return sim->settings->extra_part ? sim->settings->extra_part(&sim->model, sim->settings, error) : AFF_OK;
+    if (sim->settings->extra_part)
+        AFF_TRY(sim->settings->extra_part(&sim->model, sim->settings, error));
+    return aff_common_columns_join(&sim->model, sim->settings, error);
 }
 
 /* A snapshot with no remainder had only long steps under its own rules, unless its version had none at all.

@@ -168,22 +168,20 @@ static aff_status find_runs(loading *self, aff_error *error) {
     return AFF_OK;
 }
 
+typedef struct batch_rows {
+    const loading *loader;
+    size_t from;
+} batch_rows;
+
+static const void *stored_values(const void *context, const aff_column *column) {
+    const batch_rows *rows = context;
+    const int stored = aff_snapshot_find_column(rows->loader->snapshot, column);
+    return stored < 0 ? NULL : (const char *)rows->loader->batch.columns[stored] + rows->from * aff_type_size(column->type);
+}
+
 static aff_status fill_tile(const loading *self, const run *rows, aff_error *error) {
-    aff_tile *tile = rows->tile;
-    AFF_TRY(aff_tile_fit(tile, rows->tile_rows, error));
-    for (int column = 0; column < tile->layout->count; column++) {
-        size_t size = aff_type_size(tile->layout->columns[column].type);
-        char *values = (char *)aff_tile_column(tile, column) + tile->count * size;
-        int stored = aff_snapshot_find_column(self->snapshot, &tile->layout->columns[column]);
-        if (stored < 0)
-            memset(values, 0, rows->count * size);
-        else
-            memcpy(values, (const char *)self->batch.columns[stored] + rows->from * size, rows->count * size);
-    }
-    const aff_slot first = tile->count;
-    tile->count += (uint32_t)rows->count;
-    aff_tile_link(tile, first);
-    return AFF_OK;
+    AFF_TRY(aff_tile_fit(rows->tile, rows->tile_rows, error));
+    return aff_tile_append_columns(rows->tile, stored_values, &(batch_rows){self, rows->from}, (uint32_t)rows->count, error);
 }
 
 static aff_status fill_tiles(const loading *self, aff_error *error) {

@@ -53,7 +53,7 @@ typedef struct aff_children {
  * past `count`. */
 typedef struct aff_batch {
     _Alignas(AFF_CACHE_LINE)
-        uint32_t region[AFF_BATCH]; /* unset while afflates are held, when no stage reads a field */
+        uint32_t region[AFF_BATCH]; /* may be unset when no stage reads a field */
     uint32_t new_region[AFF_BATCH];
     float step[AFF_BATCH];       /* s, in the user's unit; with `has_move`, the length of the move */
     float move[3][AFF_BATCH];    /* with `has_move`, the displacement in place of s times the heading */

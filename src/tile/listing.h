@@ -34,6 +34,7 @@ typedef struct aff_listing {
     float skin;      /* in regions; with 0 they are not kept */
     bool is_fresh;   /* they are made in this tick, so the sites are not yet set */
     bool holds;      /* this tick's moves leave the afflates held */
+    bool unlinks;    /* they leave the chains out of date, since nothing in a tick reads them */
     bool is_full;    /* for tests: each pair is visited from both ends */
 } aff_listing;
 

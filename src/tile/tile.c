@@ -9,40 +9,109 @@
 /* A tile grows to hold a sixteenth more than it needs, and shrinks when three sixteenths lie spare. */
 enum { SPARE_SHARE = 16, MOST_SPARES = 3 };
 
+static unsigned common_columns(const aff_layout *layout) {
+    unsigned columns = 0;
+    for (int column = 0; column < AFF_BASE_COLUMNS; column++)
+        columns |= (unsigned)(layout->common[column] != NULL) << column;
+    return columns;
+}
+
+/* The sizes of one afflate's values, without those in the `common` columns. */
+static size_t own_bytes(const aff_layout *layout, unsigned common) {
+    size_t bytes = aff_layout_bytes(layout);
+    for (int column = 0; column < AFF_BASE_COLUMNS; column++)
+        bytes -= common >> column & 1 ? aff_type_size(layout->columns[column].type) : 0;
+    return bytes;
+}
+
+static size_t slot_bytes(const aff_layout *layout) {
+    return own_bytes(layout, common_columns(layout)) + aff_links_bytes(0, 1);
+}
+
 double aff_tile_bytes_per_afflate(const aff_layout *layout) {
     const double share_that_migrates = 0.125;
-    return (double)(aff_layout_bytes(layout) + aff_links_bytes(0, 1)) * (1 + 2.0 / SPARE_SHARE) +
-           share_that_migrates * (double)layout->record_size;
+    return (double)slot_bytes(layout) * (1 + 2.0 / SPARE_SHARE) + share_that_migrates * (double)layout->record_size;
 }
 
 size_t aff_tile_padding_bytes(const aff_layout *layout) {
-    return (size_t)3 * AFF_TILE_PADDING * (aff_layout_bytes(layout) + aff_links_bytes(0, 1));
+    return (size_t)3 * AFF_TILE_PADDING * slot_bytes(layout);
+}
+
+/* The population's bytes come last, so that all other columns start on a cache line. */
+static void place_columns(aff_tile *tile, char *first) {
+    const aff_layout *layout = tile->layout;
+    char *end = first + tile->capacity * own_bytes(layout, tile->common);
+    for (int column = 0; column < AFF_BASE_COLUMNS; column++)
+        if (aff_tile_is_common(tile, column)) {
+            tile->afflates.columns[column] = (void *)layout->common[column];
+        } else if (column == AFF_COLUMN_POPULATION) {
+            tile->afflates.columns[column] = end - tile->capacity;
+        } else {
+            tile->afflates.columns[column] = first;
+            first += tile->capacity * aff_type_size(layout->columns[column].type);
+        }
+    tile->added = first;
+}
+
+/* The layout's common columns whose value all the tile's afflates have. */
+static unsigned find_common(const aff_tile *tile) {
+    const aff_layout *layout = tile->layout;
+    unsigned columns = tile->common;
+    for (int column = 0; tile->count <= AFF_COMMON_LENGTH && column < AFF_BASE_COLUMNS; column++)
+        if (layout->common[column] && !aff_tile_is_common(tile, column) &&
+            (tile->count == 0 || memcmp(aff_tile_column(tile, column), layout->common[column],
+                                        tile->count * aff_type_size(layout->columns[column].type)) == 0))
+            columns |= 1U << column;
+    return columns;
 }
 
 /* The columns and the link-lists share one block. */
-static aff_status set_capacity(aff_tile *tile, uint64_t wanted, aff_error *error) {
+static aff_status set_capacity(aff_tile *tile, uint64_t wanted, unsigned common, aff_error *error) {
+    const aff_layout *layout = tile->layout;
     /* An odd number of cache lines a column keeps the columns off each other's cache sets. */
-    uint32_t capacity = (uint32_t)((wanted + AFF_TILE_PADDING - 1) / AFF_TILE_PADDING | 1) * AFF_TILE_PADDING;
-    char *storage = aff_huge_pages_allocate(AFF_CACHE_LINE + capacity * aff_layout_bytes(tile->layout) +
-                                            aff_links_bytes(tile->grid->tile_regions, capacity));
+    const uint32_t capacity = (uint32_t)((wanted + AFF_TILE_PADDING - 1) / AFF_TILE_PADDING | 1) * AFF_TILE_PADDING;
+    common = capacity <= AFF_COMMON_LENGTH ? common : 0;
+    const size_t bytes = capacity * own_bytes(layout, common);
+    char *storage = aff_huge_pages_allocate(AFF_CACHE_LINE + bytes + aff_links_bytes(tile->grid->tile_regions, capacity));
     if (!storage)
         return aff_out_of_memory(error, "afflates");
-    const aff_column *columns = tile->layout->columns;
+    /* Field by field, since other workers may be posting arrivals. */
+    const aff_tile old = {.layout = layout, .capacity = tile->capacity, .afflates = tile->afflates, .added = tile->added};
     char *first = storage + (-(uintptr_t)storage & (AFF_CACHE_LINE - 1));
-    for (int column = 0; column < tile->layout->count; column++) {
-        size_t size = aff_type_size(columns[column].type);
-        if (tile->count > 0)
-            memcpy(first + capacity * columns[column].before, aff_tile_column(tile, column),
-                   size * tile->count);
-    }
-    for (int column = 0; column < AFF_BASE_COLUMNS; column++)
-        tile->afflates.columns[column] = first + capacity * columns[column].before;
+    tile->capacity = capacity;
+    tile->common = common;
+    place_columns(tile, first);
+    for (int column = 0; tile->count > 0 && column < layout->count; column++)
+        if (!aff_tile_is_common(tile, column))
+            memcpy(aff_tile_column(tile, column), aff_tile_column(&old, column),
+                   aff_type_size(layout->columns[column].type) * tile->count);
     tile->links.regions = tile->grid->tile_regions;
-    aff_links_rehouse(&tile->links, first + capacity * aff_layout_bytes(tile->layout), capacity, tile->count);
+    aff_links_rehouse(&tile->links, first + bytes, capacity, tile->count);
     free(tile->storage);
     tile->storage = storage;
-    tile->capacity = capacity;
     return AFF_OK;
+}
+
+aff_status aff_tile_own_column(aff_tile *tile, int column, aff_error *error) {
+    return aff_tile_is_common(tile, column) ? set_capacity(tile, tile->capacity, tile->common & ~(1U << column), error) : AFF_OK;
+}
+
+bool aff_tile_can_lend(const aff_layout *from, const aff_layout *to) {
+    bool is_same = from->count == to->count && common_columns(from) == common_columns(to);
+    for (int i = 0; is_same && i < from->count; i++)
+        is_same = from->columns[i].type == to->columns[i].type && strcmp(from->columns[i].name, to->columns[i].name) == 0 &&
+                  (i >= AFF_BASE_COLUMNS || !from->common[i] || memcmp(from->common[i], to->common[i], sizeof(float)) == 0);
+    return is_same;
+}
+
+void aff_tile_lend(const aff_tile *from, aff_tile *to) {
+    to->count = from->count;
+    to->capacity = from->capacity;
+    to->common = from->common;
+    to->storage = from->storage;
+    to->links = from->links;
+    if (to->storage)
+        place_columns(to, (char *)from->afflates.id);
 }
 
 void aff_tile_drop_block(aff_tile *tile) {
@@ -58,6 +127,9 @@ static void free_storage(aff_tile *tile) {
     tile->storage = NULL;
     tile->capacity = 0;
     tile->afflates = (aff_afflates){0};
+    tile->added = NULL;
+    tile->common = 0;
+    tile->is_unlinked = false;
     tile->links = (aff_linklist){0};
 }
 
@@ -108,34 +180,56 @@ aff_status aff_tile_fit(aff_tile *tile, uint64_t count, aff_error *error) {
     uint64_t spare = count / SPARE_SHARE + AFF_TILE_PADDING;
     if (count <= tile->capacity && tile->capacity <= count + MOST_SPARES * spare + AFF_TILE_PADDING)
         return AFF_OK;
-    return set_capacity(tile, count + spare, error);
-}
-
-void aff_tile_unlink(aff_tile *tile) {
-    tile->links = (aff_linklist){.regions = tile->grid->tile_regions};
-    aff_links_rehouse(&tile->links,
-                      (char *)tile->afflates.id + tile->capacity * aff_layout_bytes(tile->layout),
-                      tile->capacity, 0);
+    return set_capacity(tile, count + spare, find_common(tile), error);
 }
 
 aff_status aff_tile_refill(aff_tile *tile, uint32_t count, aff_error *error) {
     tile->count = 0;
     AFF_TRY(aff_tile_fit(tile, count, error));
-    if (count > 0)
-        aff_tile_unlink(tile);
+    if (tile->common)
+        AFF_TRY(set_capacity(tile, tile->capacity, 0, error));
     tile->count = count;
+    tile->is_unlinked = true;
     return AFF_OK;
 }
 
-void aff_tile_link(const aff_tile *tile, aff_slot first) {
+static void link_from(const aff_tile *tile, aff_slot first) {
     const aff_grid grid = *tile->grid;
     const aff_linklist links = tile->links;
     const aff_afflates afflates = tile->afflates;
-    for (aff_slot slot = first, end = tile->count; slot < end; slot++)
+    for (aff_slot slot = first, end = tile->is_unlinked ? first : tile->count; slot < end; slot++)
         aff_links_add(&links,
                       aff_grid_region_at(&grid, afflates.position[0][slot], afflates.position[1][slot],
                                          afflates.position[2][slot]),
                       slot);
+}
+
+void aff_tile_relink(aff_tile *tile) {
+    tile->is_unlinked = false;
+    aff_links_clear(&tile->links);
+    link_from(tile, 0);
+}
+
+aff_status aff_tile_append_columns(aff_tile *tile, aff_column_source *source, const void *context, uint32_t count, aff_error *error) {
+    const aff_column *columns = tile->layout->columns;
+    for (int column = 0; column < AFF_BASE_COLUMNS; column++) {
+        const void *values = source(context, &columns[column]);
+        if (aff_tile_is_common(tile, column) &&
+            (!values || memcmp(values, aff_tile_column(tile, column), count * aff_type_size(columns[column].type)) != 0))
+            AFF_TRY(aff_tile_own_column(tile, column, error));
+    }
+    for (int column = 0; column < tile->layout->count; column++) {
+        const size_t size = aff_type_size(columns[column].type);
+        char *to = (char *)aff_tile_column(tile, column) + tile->count * size;
+        const void *values = source(context, &columns[column]);
+        if (!values)
+            memset(to, 0, count * size);
+        else if (!aff_tile_is_common(tile, column))
+            memcpy(to, values, count * size);
+    }
+    tile->count += count;
+    link_from(tile, tile->count - count);
+    return AFF_OK;
 }
 
 static inline void copy_value(void *to, const void *from, aff_type type) {
@@ -152,53 +246,74 @@ static inline char *value_at(const aff_tile *tile, int column, aff_slot slot) {
 }
 
 /* The base columns are spelled out, since a loop over the table triples the cost of a migrant. */
-static inline void write_base(const aff_afflates *afflates, aff_slot slot, const aff_afflate *afflate) {
+static inline void write_base(const aff_afflates *afflates, unsigned common, aff_slot slot, const aff_afflate *afflate) {
     afflates->id[slot] = afflate->id;
     for (int axis = 0; axis < 3; axis++) {
         afflates->position[axis][slot] = afflate->position[axis];
         afflates->heading[axis][slot] = afflate->heading[axis];
     }
-    afflates->speed[slot] = afflate->speed;
-    afflates->weight[slot] = afflate->weight;
-    afflates->pta[slot] = afflate->pta;
-    afflates->population[slot] = afflate->population;
+    if (!(common >> AFF_COLUMN_SPEED & 1))
+        afflates->speed[slot] = afflate->speed;
+    if (!(common >> AFF_COLUMN_WEIGHT & 1))
+        afflates->weight[slot] = afflate->weight;
+    if (!(common >> AFF_COLUMN_PTA & 1))
+        afflates->pta[slot] = afflate->pta;
+    if (!(common >> AFF_COLUMN_POPULATION & 1))
+        afflates->population[slot] = afflate->population;
 }
 
-static inline void read_base(const aff_afflates *afflates, aff_slot slot, aff_afflate *afflate) {
+static inline void read_base(const aff_afflates *afflates, unsigned common, aff_slot slot, aff_afflate *afflate) {
     afflate->id = afflates->id[slot];
     for (int axis = 0; axis < 3; axis++) {
         afflate->position[axis] = afflates->position[axis][slot];
         afflate->heading[axis] = afflates->heading[axis][slot];
     }
-    afflate->speed = afflates->speed[slot];
-    afflate->weight = afflates->weight[slot];
-    afflate->pta = afflates->pta[slot];
-    afflate->population = afflates->population[slot];
+    afflate->speed = afflates->speed[common >> AFF_COLUMN_SPEED & 1 ? 0 : slot];
+    afflate->weight = afflates->weight[common >> AFF_COLUMN_WEIGHT & 1 ? 0 : slot];
+    afflate->pta = afflates->pta[common >> AFF_COLUMN_PTA & 1 ? 0 : slot];
+    afflate->population = afflates->population[common >> AFF_COLUMN_POPULATION & 1 ? 0 : slot];
 }
 
-static inline void append(aff_tile *tile, const void *records, size_t count, aff_lookahead *ahead) {
+static aff_status own_what_differs(aff_tile *tile, const char *records, size_t count, aff_error *error) {
     const aff_layout *layout = tile->layout;
-    const aff_grid grid = *tile->grid;
-    const aff_linklist links = tile->links;
+    /* A common population is the only one. */
+    for (int column = AFF_COLUMN_SPEED; column < AFF_COLUMN_POPULATION; column++) {
+        if (!aff_tile_is_common(tile, column))
+            continue;
+        bool differs = false;
+        const char *value = records + layout->columns[column].offset;
+        for (size_t i = 0; i < count; i++, value += layout->record_size)
+            differs |= memcmp(value, layout->common[column], sizeof(float)) != 0;
+        if (differs)
+            AFF_TRY(aff_tile_own_column(tile, column, error));
+    }
+    return AFF_OK;
+}
+
+static inline aff_status append(aff_tile *tile, const void *records, size_t count, aff_lookahead *ahead, aff_error *error) {
+    AFF_TRY(own_what_differs(tile, records, count, error));
+    const aff_layout layout = *tile->layout;
+    const aff_afflates afflates = tile->afflates;
+    const unsigned common = tile->common;
     const char *record = records;
-    aff_slot slot = tile->count;
-    for (size_t i = 0; i < count; i++, slot++, record += layout->record_size) {
-        const aff_afflate *afflate = (const aff_afflate *)record;
+    const aff_slot first = tile->count;
+    for (aff_slot slot = first; slot < first + count; slot++, record += layout.record_size) {
         if (ahead)
             aff_lookahead_fetch(ahead, 3);
-        write_base(&tile->afflates, slot, afflate);
-        for (int column = AFF_BASE_COLUMNS; column < layout->count; column++)
-            if (layout->columns[column].is_state)
-                copy_value(value_at(tile, column, slot), record + layout->columns[column].offset,
-                           layout->columns[column].type);
-        const uint32_t *position = afflate->position;
-        aff_links_add(&links, aff_grid_region_at(&grid, position[0], position[1], position[2]), slot);
+        write_base(&afflates, common, slot, (const aff_afflate *)record);
+        for (int column = AFF_BASE_COLUMNS; column < layout.count; column++)
+            if (layout.columns[column].is_state)
+                copy_value(value_at(tile, column, slot), record + layout.columns[column].offset,
+                           layout.columns[column].type);
     }
-    tile->count = slot;
+    tile->count += (uint32_t)count;
+    return AFF_OK;
 }
 
-void aff_tile_append(aff_tile *tile, const void *records, size_t count) {
-    append(tile, records, count, NULL);
+aff_status aff_tile_append(aff_tile *tile, const void *records, size_t count, aff_error *error) {
+    AFF_TRY(append(tile, records, count, NULL, error));
+    link_from(tile, tile->count - (uint32_t)count);
+    return AFF_OK;
 }
 
 static bool touches_most_lines(const aff_linklist *links, size_t afflates) {
@@ -226,11 +341,13 @@ aff_status aff_tile_admit(aff_tile *tile, double growth, aff_lookahead *ahead, a
     if (count > tile->capacity)
         AFF_TRY(aff_tile_fit(
             tile, AFF_MAX(count, AFF_MIN((uint64_t)((double)count * growth), AFF_MAX_TILE_AFFLATES)), error));
-    const bool are_few = !touches_most_lines(&tile->links, count - tile->count);
+    const aff_slot first = tile->count;
+    const bool are_few = !tile->is_unlinked && !touches_most_lines(&tile->links, count - tile->count);
     for (const aff_packet *packet = arrivals; are_few && packet; packet = packet->next)
         fetch_chain_ends(tile, packet);
     for (const aff_packet *packet = arrivals; packet; packet = packet->next)
-        append(tile, packet + 1, packet->count, ahead);
+        AFF_TRY(append(tile, packet + 1, packet->count, ahead, error));
+    link_from(tile, first);
     return AFF_OK;
 }
 
@@ -244,24 +361,26 @@ void aff_tile_foresee_admit(const aff_tile *tile, aff_lookahead *ahead) {
         return;
     const aff_linklist *links = &tile->links;
     const bool is_thin = tile->count < links->regions / 2;
-    if (is_thin) {
+    if (is_thin && !tile->is_unlinked) {
         /* Its columns are too short for the processor to foresee their sums. */
         const char *first = (const char *)tile->afflates.heading[0];
-        aff_lookahead_add(ahead, first, (size_t)((const char *)tile->afflates.population - first));
+        aff_lookahead_add(ahead, first, (size_t)(tile->added - first));
         aff_lookahead_add(ahead, links->link_next, tile->count * sizeof(aff_link));
         aff_lookahead_add(ahead, links->link_prior, tile->count * sizeof(aff_link));
-    } else {
+    } else if (!tile->is_unlinked) {
         aff_lookahead_add(ahead, links->region_count,
                           (links->regions * 3 + (size_t)links->capacity) * sizeof(aff_link));
     }
-    aff_lookahead_add(ahead, links->link_prior + tile->count, arriving * sizeof(aff_link));
+    if (!tile->is_unlinked)
+        aff_lookahead_add(ahead, links->link_prior + tile->count, arriving * sizeof(aff_link));
     for (int column = 0; column < tile->layout->count; column++)
-        aff_lookahead_add(ahead, value_at(tile, column, tile->count),
+        if (!aff_tile_is_common(tile, column))
+            aff_lookahead_add(ahead, value_at(tile, column, tile->count),
                           arriving * aff_type_size(tile->layout->columns[column].type));
 }
 
 void aff_tile_foresee_move(const aff_tile *tile, aff_lookahead *ahead) {
-    aff_lookahead_add(ahead, tile->afflates.id, tile->capacity * aff_layout_bytes(tile->layout));
+    aff_lookahead_add(ahead, tile->afflates.id, tile->capacity * own_bytes(tile->layout, tile->common));
     if (touches_most_lines(&tile->links, tile->count))
         aff_lookahead_add(ahead, tile->links.region_count,
                           aff_links_bytes(tile->links.regions, tile->capacity));
@@ -269,7 +388,7 @@ void aff_tile_foresee_move(const aff_tile *tile, aff_lookahead *ahead) {
 
 void aff_tile_read(const aff_tile *tile, aff_slot slot, void *record) {
     const aff_layout *layout = tile->layout;
-    read_base(&tile->afflates, slot, record);
+    read_base(&tile->afflates, tile->common, slot, record);
     for (int column = AFF_BASE_COLUMNS; column < layout->count; column++)
         if (layout->columns[column].is_state)
             copy_value((char *)record + layout->columns[column].offset, value_at(tile, column, slot),
@@ -279,8 +398,8 @@ void aff_tile_read(const aff_tile *tile, aff_slot slot, void *record) {
 static inline void copy_afflate(const aff_tile *tile, aff_slot from, aff_slot to) {
     const aff_layout *layout = tile->layout;
     aff_afflate afflate;
-    read_base(&tile->afflates, from, &afflate);
-    write_base(&tile->afflates, to, &afflate);
+    read_base(&tile->afflates, tile->common, from, &afflate);
+    write_base(&tile->afflates, tile->common, to, &afflate);
     for (int column = AFF_BASE_COLUMNS; column < layout->count; column++)
         copy_value(value_at(tile, column, to), value_at(tile, column, from), layout->columns[column].type);
 }
@@ -290,10 +409,11 @@ void aff_tile_copy(const aff_tile *tile, aff_slot from, aff_slot to) {
 }
 
 void aff_tile_remove(aff_tile *tile, aff_slot slot, uint32_t region) {
-    aff_links_remove(&tile->links, region, slot);
-    aff_slot last = --tile->count;
-    if (slot == last)
-        return;
-    aff_links_replace(&tile->links, last, slot);
+    const aff_slot last = --tile->count;
+    if (!tile->is_unlinked) {
+        aff_links_remove(&tile->links, region, slot);
+        if (slot != last)
+            aff_links_replace(&tile->links, last, slot);
+    }
     copy_afflate(tile, last, slot);
 }

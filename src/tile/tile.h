@@ -65,7 +65,10 @@ typedef struct aff_tile {
     aff_box box;
     uint32_t count, capacity; /* afflates are in slots 0 to count - 1, in no lasting order */
     aff_afflates afflates;
-    void *storage; /* of the columns and the links */
+    char *added;      /* the columns after those */
+    unsigned common;  /* a bit for each column that is the layout's common one, and so must not be written */
+    bool is_unlinked; /* the chains and their counts are out of date until aff_tile_relink */
+    void *storage;    /* of the columns and the links */
     aff_linklist links;
     aff_field_values *fields; /* by index in the table */
     int field_count;
@@ -88,17 +91,29 @@ void aff_tile_drop_block(aff_tile *tile);
  * that. For none, it gives back all. */
 aff_status aff_tile_fit(aff_tile *tile, uint64_t count, aff_error *error);
 
-/** Adds records that lie in this tile and links them. There must be room. */
-void aff_tile_append(aff_tile *tile, const void *records, size_t count);
+/** For a tile with storage, before a column is written that no stage writes. */
+aff_status aff_tile_own_column(aff_tile *tile, int column, aff_error *error);
 
-/** For a stand-in whose columns are about to be filled: it then has `count` afflates, in no chain. */
+/** Adds records that lie in this tile and links them. There must be room. */
+aff_status aff_tile_append(aff_tile *tile, const void *records, size_t count, aff_error *error);
+
+/** A column's values for some afflates, or NULL for zeros. */
+typedef const void *aff_column_source(const void *context, const aff_column *column);
+
+/** The same for afflates that come as columns. */
+aff_status aff_tile_append_columns(aff_tile *tile, aff_column_source *source, const void *context, uint32_t count, aff_error *error);
+
+/** Whether a tile of one layout can be lent to one of the other. */
+bool aff_tile_can_lend(const aff_layout *from, const aff_layout *to);
+
+/** Both then have the same storage, which only one may free. */
+void aff_tile_lend(const aff_tile *from, aff_tile *to);
+
+/** For a stand-in whose columns are about to be filled: it then has `count` afflates, and is unlinked. */
 aff_status aff_tile_refill(aff_tile *tile, uint32_t count, aff_error *error);
 
-/** Empties the chains of a tile that has storage. */
-void aff_tile_unlink(aff_tile *tile);
-
-/** Links the afflates from slot `first` on, whose columns have been filled. */
-void aff_tile_link(const aff_tile *tile, aff_slot first);
+/** Makes the chains afresh from the positions. */
+void aff_tile_relink(aff_tile *tile);
 
 /** Queues a packet for a tile that any worker may have. It must last until aff_tile_admit. */
 static inline void aff_tile_post(aff_tile *tile, aff_packet *packet) {
@@ -141,7 +156,20 @@ size_t aff_tile_padding_bytes(const aff_layout *layout);
 const uint32_t *aff_tile_counts(const aff_tile *tile);
 
 static inline void *aff_tile_column(const aff_tile *tile, int column) {
-    return (char *)tile->afflates.id + tile->capacity * tile->layout->columns[column].before;
+    if (column < AFF_BASE_COLUMNS)
+        return tile->afflates.columns[column];
+    const aff_column *columns = tile->layout->columns;
+    return tile->added + tile->capacity * (columns[column].before - columns[AFF_BASE_COLUMNS].before);
+}
+
+static inline bool aff_tile_is_common(const aff_tile *tile, int column) {
+    return column < AFF_BASE_COLUMNS && (tile->common >> column & 1);
+}
+
+/** For reading a batch's worth of values at most. Those of a common column are then in the L1 cache. */
+static inline const void *aff_tile_values(const aff_tile *tile, int column, aff_slot first) {
+    return (const char *)aff_tile_column(tile, column) +
+           (aff_tile_is_common(tile, column) ? 0 : first * aff_type_size(tile->layout->columns[column].type));
 }
 
 static inline uint32_t aff_tile_region_of(const aff_tile *tile, aff_slot slot) {
