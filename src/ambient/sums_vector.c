@@ -9,12 +9,15 @@
 /* Terms are at most 2^20 and a rounding, so this many fit 32 bits. */
 enum {
     STRETCH = AFF_MOST_LISTED,
-    CHAINS = 8,
+    CHAINS = 12,
     LENGTH_CLASSES = 256,
+    EXACT_LENGTHS = 32,
 };
-/* An entry is an afflate's terms and a copy of its link, so that a step along a chain touches one
- * cache line. */
+/* An entry is an afflate's terms and a copy of its link, so that a step along a chain touches one cache line.
+ * Entry 0 is zeros, and every chain ends there, so a walk may go on past the end. The copies count in pairs
+ * of words, which an address can scale for nothing. */
 enum { LINK = AFF_SUM_PARTS, ENTRY = 6 };
+_Static_assert(AFF_MAX_TILE_AFFLATES < UINT32_MAX / (ENTRY / 2), "a link must fit a word");
 
 typedef uint32_t term_vector __attribute__((vector_size(32), aligned(4)));
 typedef int32_t signed_terms __attribute__((vector_size(32)));
@@ -30,16 +33,23 @@ static size_t room_for_terms(const aff_tile *tile) {
     return ((size_t)tile->count + 2 * (size_t)AFF_TILE_PADDING) * ENTRY;
 }
 
+static inline size_t entry_of(aff_link slot) {
+    return (size_t)(slot + 1) * (ENTRY / 2);
+}
+
 static void lay_out_terms(const aff_tile *tile, float scale, int32_t *terms) {
     const aff_afflates afflates = tile->afflates;
     const aff_link *next = tile->links.link_next;
-    const size_t count = tile->count;
+    const size_t count = tile->count,
+                 weight_mask = aff_tile_is_common(tile, AFF_COLUMN_WEIGHT) ? 0 : SIZE_MAX;
+    terms = (int32_t *)memset(terms, 0, ENTRY * sizeof *terms) + ENTRY;
     for (size_t i = 0; i < count; i += LANES, terms += (size_t)LANES * ENTRY) {
-        vfloat weight = simd_load(afflates.weight + i) * scale;
+        vfloat weight = simd_load(afflates.weight + (i & weight_mask)) * scale;
         vint parts[ENTRY] = {simd_round(weight), simd_round(weight * simd_load(afflates.pta + i))};
         for (int axis = 0; axis < 3; axis++)
             parts[2 + axis] = simd_round(weight * simd_load(afflates.heading[axis] + i));
-        parts[LINK] = (vint)simd_load_uint(next + i);
+        const vuint link = simd_load_uint(next + i);
+        parts[LINK] = (vint)((link + 1) * (ENTRY / 2)) & ~((vint)link >> 31);
         simd_store_fours(terms, ENTRY, parts);
         simd_store_fours(terms + 2, ENTRY, parts + 2);
     }
@@ -47,68 +57,48 @@ static void lay_out_terms(const aff_tile *tile, float scale, int32_t *terms) {
 
 /* Short lengths have a class each, and longer ones eight to a doubling. */
 static inline uint32_t length_class(uint32_t length) {
-    if (length < 32)
+    if (length < EXACT_LENGTHS)
         return length;
     int doublings = 31 - __builtin_clz(length);
     return 8 * (uint32_t)(doublings - 2) + (length >> (doublings - 3));
 }
 
-/* Lists the regions that hold afflates, longest chains first, and returns their number. */
-static uint32_t sort_by_length(const aff_linklist *links, uint16_t *occupied, uint16_t *order) {
-    const uint32_t *lengths = links->region_count;
-    uint32_t count = 0;
-    for (uint32_t region = 0; region < links->regions; region++) {
-        occupied[count] = (uint16_t)region;
-        count += lengths[region] != 0;
-    }
+/* Lists the regions, longest chains first, and returns the number that hold afflates. */
+static uint32_t sort_by_length(const aff_linklist *links, uint8_t *restrict classes,
+                               uint16_t *restrict order) {
+    const uint32_t *lengths = links->region_count, regions = links->regions;
     uint32_t starts[LENGTH_CLASSES] = {0};
-    for (uint32_t i = 0; i < count; i++)
-        starts[length_class(lengths[occupied[i]])]++;
-    uint32_t start = 0;
-    for (int class = LENGTH_CLASSES - 1; start < count; class --) {
-        uint32_t members = starts[class];
-        starts[class] = start;
-        start += members;
-    }
-    for (uint32_t i = 0; i < count; i++)
-        order[starts[length_class(lengths[occupied[i]])]++] = occupied[i];
+    for (uint32_t region = 0; region < regions; region++)
+        starts[classes[region] = (uint8_t)length_class(lengths[region])]++;
+    const uint32_t count = regions - starts[0];
+    for (uint32_t class = 0, end = regions; end > 0; class ++)
+        starts[class] = end -= starts[class];
+    for (uint32_t region = 0; region < regions; region++)
+        order[starts[classes[region]]++] = (uint16_t)region;
     return count;
 }
 
-/* Walks `steps` links along each chain from `slots`, which it advances. */
-SIMD_INLINE void walk(const int32_t *terms, size_t *slots, const uint32_t *steps, term_vector *sums) {
-    uint32_t together = steps[0];
-    uint32_t longest = steps[0];
-    for (int chain = 0; chain < CHAINS; chain++) {
-        together = AFF_MIN(together, steps[chain]);
-        longest = AFF_MAX(longest, steps[chain]);
+/* Walks `steps` links along each chain from `entries`, which it advances. */
+SIMD_INLINE void walk(const int32_t *terms, size_t *entries, uint32_t steps, term_vector *sums) {
+    for (int chain = 0; chain < CHAINS; chain++)
         sums[chain] = (term_vector){0};
-    }
-    for (uint32_t step = 0; step < together; step++)
-#pragma GCC unroll 8
+    for (; steps > 0; steps--)
+#pragma GCC unroll 12
         for (int chain = 0; chain < CHAINS; chain++) {
-            sums[chain] += *(const term_vector *)(terms + slots[chain] * ENTRY);
-            slots[chain] = (uint32_t)terms[slots[chain] * ENTRY + LINK];
+            sums[chain] += *(const term_vector *)(terms + 2 * entries[chain]);
+            entries[chain] = (uint32_t)terms[2 * entries[chain] + LINK];
         }
-    for (uint32_t step = together; step < longest; step++)
-#pragma GCC unroll 8
-        for (int chain = 0; chain < CHAINS; chain++)
-            if (step < steps[chain]) {
-                sums[chain] += *(const term_vector *)(terms + slots[chain] * ENTRY);
-                slots[chain] = (uint32_t)terms[slots[chain] * ENTRY + LINK];
-            }
 }
 
-static void sum_short_chains(const aff_tile *tile, const int32_t *terms, const uint16_t *regions, float unit,
-                             aff_sums *results) {
-    size_t slots[CHAINS];
-    uint32_t steps[CHAINS];
+static void sum_short_chains(const aff_tile *tile, const int32_t *terms, const uint16_t *regions,
+                             uint32_t steps, float unit, aff_sums *results) {
+    size_t entries[CHAINS];
     term_vector sums[CHAINS];
-    for (int chain = 0; chain < CHAINS; chain++) {
-        slots[chain] = tile->links.region_begin[regions[chain]];
-        steps[chain] = tile->links.region_count[regions[chain]];
-    }
-    walk(terms, slots, steps, sums);
+#pragma GCC unroll 12
+    for (int chain = 0; chain < CHAINS; chain++)
+        entries[chain] = entry_of(tile->links.region_begin[regions[chain]]);
+    walk(terms, entries, steps, sums);
+#pragma GCC unroll 12
     for (int chain = 0; chain < CHAINS; chain++)
         results[regions[chain]] = sums_of(&sums[chain], unit);
 }
@@ -116,23 +106,16 @@ static void sum_short_chains(const aff_tile *tile, const int32_t *terms, const u
 /* For chains of any length, and for fewer than CHAINS of them. */
 static void sum_any_chains(const aff_tile *tile, const int32_t *terms, const uint16_t *regions, int count,
                            float unit, aff_sums *results) {
-    size_t slots[CHAINS] = {0};
-    uint32_t left[CHAINS] = {0};
+    size_t entries[CHAINS] = {0};
+    uint32_t longest = 0;
     int64_t units[CHAINS][AFF_SUM_PARTS] = {{0}};
     for (int chain = 0; chain < count; chain++) {
-        slots[chain] = tile->links.region_begin[regions[chain]];
-        left[chain] = tile->links.region_count[regions[chain]];
+        entries[chain] = entry_of(tile->links.region_begin[regions[chain]]);
+        longest = AFF_MAX(longest, tile->links.region_count[regions[chain]]);
     }
-    for (uint32_t any_left = 1; any_left;) {
-        uint32_t steps[CHAINS];
+    for (uint32_t done = 0; done < longest; done += STRETCH) {
         term_vector sums[CHAINS];
-        any_left = 0;
-        for (int chain = 0; chain < CHAINS; chain++) {
-            steps[chain] = AFF_MIN(left[chain], STRETCH);
-            left[chain] -= steps[chain];
-            any_left |= left[chain];
-        }
-        walk(terms, slots, steps, sums);
+        walk(terms, entries, AFF_MIN(longest - done, STRETCH), sums);
         for (int chain = 0; chain < CHAINS; chain++)
             for (int part = 0; part < AFF_SUM_PARTS; part++)
                 units[chain][part] += (int32_t)sums[chain][part];
@@ -154,12 +137,12 @@ aff_status AFF_FOR_PATH(aff_sum_chains)(const aff_field_work *work, aff_error *e
     uint16_t *order = (uint16_t *)(terms + term_count);
     memset(results, 0, regions * sizeof *results);
     lay_out_terms(tile, scale, terms);
-    uint32_t count = sort_by_length(&tile->links, order + regions, order);
+    uint32_t count = sort_by_length(&tile->links, (uint8_t *)(order + regions), order);
     for (uint32_t i = 0; i < count; i += CHAINS) {
         aff_lookahead_fetch(work->ahead, 2 * CHAINS);
-        /* The first is in the highest class, so the others are less than twice as long. */
-        if (i + CHAINS <= count && tile->links.region_count[order[i]] <= STRETCH / 2)
-            sum_short_chains(tile, terms, order + i, 1 / scale, results);
+        const uint32_t longest = tile->links.region_count[order[i]];
+        if (i + CHAINS <= count && longest < EXACT_LENGTHS)
+            sum_short_chains(tile, terms, order + i, longest, 1 / scale, results);
         else
             sum_any_chains(tile, terms, order + i, (int)AFF_MIN(count - i, CHAINS), 1 / scale, results);
     }
@@ -198,8 +181,9 @@ aff_status AFF_FOR_PATH(aff_list_sums)(const aff_field_work *work, aff_error *er
     for (size_t i = 0, count = list->count; i < count; i++) {
         aff_lookahead_fetch(work->ahead, 1);
         term_vector units = {0};
-        for (ptrdiff_t slot = first_slots[list->regions[i]]; slot >= 0; slot = terms[slot * ENTRY + LINK])
-            units += *(const term_vector *)(terms + slot * ENTRY);
+        for (size_t entry = entry_of(first_slots[list->regions[i]]); entry;
+             entry = (uint32_t)terms[2 * entry + LINK])
+            units += *(const term_vector *)(terms + 2 * entry);
         results[i] = sums_of(&units, unit);
     }
     return AFF_OK;

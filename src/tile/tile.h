@@ -14,7 +14,7 @@
 /* Every column has room for a whole number of the widest vectors; kernels may read and write the
  * spare slots. */
 enum { AFF_TILE_PADDING = 16 };
-#define AFF_MAX_TILE_AFFLATES UINT32_C(2000000000)
+#define AFF_MAX_TILE_AFFLATES UINT32_C(1000000000)
 
 /** The base columns by name. aff_tile_column gives any column by index. */
 typedef union aff_afflates {
@@ -101,7 +101,8 @@ aff_status aff_tile_append(aff_tile *tile, const void *records, size_t count, af
 typedef const void *aff_column_source(const void *context, const aff_column *column);
 
 /** The same for afflates that come as columns. */
-aff_status aff_tile_append_columns(aff_tile *tile, aff_column_source *source, const void *context, uint32_t count, aff_error *error);
+aff_status aff_tile_append_columns(aff_tile *tile, aff_column_source *source, const void *context,
+                                   uint32_t count, aff_error *error);
 
 /** Whether a tile of one layout can be lent to one of the other. */
 bool aff_tile_can_lend(const aff_layout *from, const aff_layout *to);
