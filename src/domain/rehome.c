@@ -2,6 +2,7 @@
 
 #include "core/huge_pages.h"
 #include "domain/migrants.h"
+#include "tile/slots.h"
 
 enum { BATCH = 1 << 18 };
 
@@ -14,21 +15,22 @@ static bool is_at_home(const aff_tile *tile, aff_slot slot) {
     return is_inside;
 }
 
-static void take_out(const aff_tile *tile, aff_slot slot, aff_buffer *strays) {
-    aff_tile_read(tile, slot, strays->bytes + strays->size);
-    strays->size += tile->layout->record_size;
+static void take_out(const aff_slots *slots, aff_slot slot, aff_buffer *strays) {
+    aff_slots_read(slots, slot, strays->bytes + strays->size);
+    strays->size += slots->tile->layout->record_size;
 }
 
 /* A gap is filled with the last afflate that stays, so there are few copies whether few or most leave. */
 static void sift_tile(aff_tile *tile, aff_buffer *strays) {
+    const aff_slots slots = aff_slots_of(tile);
     for (aff_slot slot = 0; slot < tile->count; slot++) {
         if (is_at_home(tile, slot))
             continue;
-        take_out(tile, slot, strays);
+        take_out(&slots, slot, strays);
         while (--tile->count > slot && !is_at_home(tile, tile->count))
-            take_out(tile, tile->count, strays);
+            take_out(&slots, tile->count, strays);
         if (tile->count > slot)
-            aff_tile_copy(tile, tile->count, slot);
+            aff_slots_copy(&slots, tile->count, slot);
     }
     aff_tile_relink(tile);
 }

@@ -67,13 +67,13 @@ bool aff_held_release(const aff_model *model, aff_tile *tile, aff_buffer *strays
         aff_changes movers, leavers;
         kernels->relocate(&batch, &movers, &leavers);
         aff_relink_movers(&batch, &movers, &nothing);
-        for (size_t i = leavers.count; i-- > 0;) {
+        for (size_t i = 0; i < leavers.count; i++) {
             void *record = aff_buffer_extend(strays, tile->layout->record_size);
             if (!record)
                 return false;
             aff_tile_read(tile, batch.first + leavers.members[i], record);
-            aff_tile_remove(tile, batch.first + leavers.members[i], batch.region[leavers.members[i]]);
         }
+        aff_tile_remove_all(tile, batch.first, leavers.members, leavers.count, batch.region);
     }
     return true;
 }

@@ -1,26 +1,11 @@
 #include "motion/relink.h"
 
+#include "tile/slots.h"
+
 #include <string.h>
 
 /* A leaver's fate is a direction, or this, or this plus its aff_end. */
 enum { ESCAPED = AFF_DIRECTIONS };
-
-/* One axis of a tile, in fixed-point. */
-typedef struct span {
-    uint32_t origin;
-    int32_t length;
-    int at_edge[3]; /* whether a step of -1, 0 or 1 tiles leaves the space */
-} span;
-
-static span span_of(const aff_tile *tile, int axis) {
-    const aff_grid *grid = tile->grid;
-    int bits = grid->fraction_bits[axis];
-    uint32_t origin = tile->box.origin[axis];
-    uint32_t extent = tile->box.extent[axis];
-    return (span){.origin = origin << bits,
-                  .length = (int32_t)(extent << bits),
-                  .at_edge = {origin == 0, false, origin + extent == grid->regions[axis]}};
-}
 
 bool aff_cross_edge(const aff_tile *tile, aff_slot slot, int axis, int64_t end, uint32_t *position) {
     const aff_grid *grid = tile->grid;
@@ -47,28 +32,56 @@ bool aff_cross_edge(const aff_tile *tile, aff_slot slot, int axis, int64_t end, 
     return true;
 }
 
-/* Applies the boundary, and returns 0, 1 or 2 for the tile before, this one or the next; or ESCAPED. */
-static inline uint32_t find_side(const aff_tile *tile, const span *along, int axis, aff_slot slot) {
-    uint32_t *position = &tile->afflates.position[axis][slot];
-    int32_t offset = (int32_t)(*position - along->origin);
-    uint32_t side = (uint32_t)(offset >= 0) + (uint32_t)(offset >= along->length);
-    if (!along->at_edge[side])
-        return side;
-    if (!aff_cross_edge(tile, slot, axis, (int64_t)along->origin + offset, position))
-        return ESCAPED;
-    return tile->grid->boundary[axis] == AFF_PERIODIC ? side : 1;
-}
-
 /* Applies the boundaries, and returns the direction of the afflate's new tile, or ESCAPED. */
-static inline uint32_t find_fate(const span spans[3], const aff_tile *tile, aff_slot slot) {
+static uint32_t cross_edges(const aff_tile *tile, aff_slot slot) {
     uint32_t direction = 0;
     for (int axis = 2; axis >= 0; axis--) {
-        uint32_t side = find_side(tile, &spans[axis], axis, slot);
-        if (side == ESCAPED)
-            return ESCAPED;
+        const int bits = tile->grid->fraction_bits[axis];
+        const uint32_t origin = tile->box.origin[axis] << bits, length = tile->box.extent[axis] << bits;
+        uint32_t *position = &tile->afflates.position[axis][slot];
+        const int32_t offset = (int32_t)(*position - origin);
+        uint32_t side = (uint32_t)(offset >= 0) + (uint32_t)(offset >= (int32_t)length);
+        const int64_t end = (int64_t)origin + offset;
+        if ((uint64_t)end >= (uint64_t)tile->grid->regions[axis] << bits) {
+            if (!aff_cross_edge(tile, slot, axis, end, position))
+                return ESCAPED;
+            side = tile->grid->boundary[axis] == AFF_PERIODIC ? side : 1;
+        }
         direction = 3 * direction + side;
     }
     return direction;
+}
+
+/* What gives the direction of a move from a tile with a few shifts. */
+typedef struct compass {
+    uint32_t origin[3];
+    int shift[3];
+    uint32_t edges; /* a bit for each direction in which that is not enough */
+} compass;
+
+static compass compass_of(const aff_tile *tile) {
+    static const uint32_t backwards[3] = {0111111111, 0007007007, 0000000777};
+    const aff_grid *grid = tile->grid;
+    compass self = {0};
+    for (int axis = 0, step = 1; axis < 3; axis++, step *= 3) {
+        const uint32_t origin = tile->box.origin[axis], extent = tile->box.extent[axis];
+        self.origin[axis] = origin << grid->fraction_bits[axis];
+        self.shift[axis] = grid->fraction_bits[axis] + grid->tile_bits[axis];
+        self.edges |= origin == 0 ? backwards[axis] : 0;
+        self.edges |= origin + extent == grid->regions[axis] ? backwards[axis] << 2 * step : 0;
+        /* The far edge may cut a tile short. */
+        self.edges |= extent < 1U << grid->tile_bits[axis] ? backwards[axis] << step : 0;
+    }
+    return self;
+}
+
+static inline uint32_t find_fate(const compass *self, const aff_tile *tile, aff_slot slot) {
+    int32_t direction = 0;
+    for (int axis = 2; axis >= 0; axis--)
+        direction = 3 * direction + ((int32_t)(tile->afflates.position[axis][slot] - self->origin[axis]) >>
+                                     self->shift[axis]);
+    direction += AFF_DIRECTIONS / 2;
+    return self->edges >> direction & 1 ? cross_edges(tile, slot) : (uint32_t)direction;
 }
 
 static inline void relink(const aff_batch *batch, const aff_linklist *links, aff_slot first,
@@ -94,25 +107,28 @@ void aff_relink_movers(const aff_batch *batch, const aff_changes *movers, const 
 }
 
 bool aff_relink_leavers(const aff_batch *batch, const aff_changes *changes, aff_leavers *leavers) {
-    aff_tile *tile = batch->tile;
-    const span spans[3] = {span_of(tile, 0), span_of(tile, 1), span_of(tile, 2)};
+    if (changes->count == 0)
+        return true;
+    const aff_tile *tile = batch->tile;
+    const compass directions = compass_of(tile);
+    const aff_slots slots = aff_slots_of(tile);
     const size_t record_size = tile->layout->record_size;
-    /* From the highest slot down, so that the last afflate is never a leaver that is still to come. */
-    for (size_t i = changes->count; i-- > 0;) {
-        uint32_t member = changes->members[i];
-        aff_slot slot = batch->first + member;
-        uint32_t fate = batch->has_ends && batch->ends[member] ? ESCAPED + (uint32_t)batch->ends[member]
-                                                               : find_fate(spans, tile, slot);
+    const aff_slot first = batch->first;
+    const bool has_ends = batch->has_ends;
+    for (const uint8_t *member = changes->members, *end = member + changes->count; member < end; member++) {
+        const uint32_t fate = has_ends && batch->ends[*member]
+                                  ? ESCAPED + (uint32_t)batch->ends[*member]
+                                  : find_fate(&directions, tile, first + *member);
         if (fate < AFF_DIRECTIONS) {
             void *record = aff_buffer_extend(&leavers->records[fate], record_size);
             if (!record)
                 return false;
-            aff_tile_read(tile, slot, record);
+            aff_slots_read(&slots, first + *member, record);
         } else {
             aff_leavers_count(leavers, (aff_end)(fate - ESCAPED));
         }
-        aff_tile_remove(tile, slot, batch->region[member]);
     }
+    aff_tile_remove_all(batch->tile, first, changes->members, changes->count, batch->region);
     return true;
 }
 

@@ -30,7 +30,8 @@ static size_t slot_bytes(const aff_layout *layout) {
 
 double aff_tile_bytes_per_afflate(const aff_layout *layout) {
     const double share_that_migrates = 0.125;
-    return (double)slot_bytes(layout) * (1 + 2.0 / SPARE_SHARE) + share_that_migrates * (double)layout->record_size;
+    return (double)slot_bytes(layout) * (1 + 2.0 / SPARE_SHARE) +
+           share_that_migrates * (double)layout->record_size;
 }
 
 size_t aff_tile_padding_bytes(const aff_layout *layout) {
@@ -69,14 +70,17 @@ static unsigned find_common(const aff_tile *tile) {
 static aff_status set_capacity(aff_tile *tile, uint64_t wanted, unsigned common, aff_error *error) {
     const aff_layout *layout = tile->layout;
     /* An odd number of cache lines a column keeps the columns off each other's cache sets. */
-    const uint32_t capacity = (uint32_t)((wanted + AFF_TILE_PADDING - 1) / AFF_TILE_PADDING | 1) * AFF_TILE_PADDING;
+    const uint32_t capacity =
+        (uint32_t)((wanted + AFF_TILE_PADDING - 1) / AFF_TILE_PADDING | 1) * AFF_TILE_PADDING;
     common = capacity <= AFF_COMMON_LENGTH ? common : 0;
     const size_t bytes = capacity * own_bytes(layout, common);
-    char *storage = aff_huge_pages_allocate(AFF_CACHE_LINE + bytes + aff_links_bytes(tile->grid->tile_regions, capacity));
+    char *storage =
+        aff_huge_pages_allocate(AFF_CACHE_LINE + bytes + aff_links_bytes(tile->grid->tile_regions, capacity));
     if (!storage)
         return aff_out_of_memory(error, "afflates");
     /* Field by field, since other workers may be posting arrivals. */
-    const aff_tile old = {.layout = layout, .capacity = tile->capacity, .afflates = tile->afflates, .added = tile->added};
+    const aff_tile old = {
+        .layout = layout, .capacity = tile->capacity, .afflates = tile->afflates, .added = tile->added};
     char *first = storage + (-(uintptr_t)storage & (AFF_CACHE_LINE - 1));
     tile->capacity = capacity;
     tile->common = common;
@@ -93,14 +97,18 @@ static aff_status set_capacity(aff_tile *tile, uint64_t wanted, unsigned common,
 }
 
 aff_status aff_tile_own_column(aff_tile *tile, int column, aff_error *error) {
-    return aff_tile_is_common(tile, column) ? set_capacity(tile, tile->capacity, tile->common & ~(1U << column), error) : AFF_OK;
+    return aff_tile_is_common(tile, column)
+               ? set_capacity(tile, tile->capacity, tile->common & ~(1U << column), error)
+               : AFF_OK;
 }
 
 bool aff_tile_can_lend(const aff_layout *from, const aff_layout *to) {
     bool is_same = from->count == to->count && common_columns(from) == common_columns(to);
     for (int i = 0; is_same && i < from->count; i++)
-        is_same = from->columns[i].type == to->columns[i].type && strcmp(from->columns[i].name, to->columns[i].name) == 0 &&
-                  (i >= AFF_BASE_COLUMNS || !from->common[i] || memcmp(from->common[i], to->common[i], sizeof(float)) == 0);
+        is_same = from->columns[i].type == to->columns[i].type &&
+                  strcmp(from->columns[i].name, to->columns[i].name) == 0 &&
+                  (i >= AFF_BASE_COLUMNS || !from->common[i] ||
+                   memcmp(from->common[i], to->common[i], sizeof(float)) == 0);
     return is_same;
 }
 
@@ -193,227 +201,9 @@ aff_status aff_tile_refill(aff_tile *tile, uint32_t count, aff_error *error) {
     return AFF_OK;
 }
 
-static void link_from(const aff_tile *tile, aff_slot first) {
-    const aff_grid grid = *tile->grid;
-    const aff_linklist links = tile->links;
-    const aff_afflates afflates = tile->afflates;
-    for (aff_slot slot = first, end = tile->is_unlinked ? first : tile->count; slot < end; slot++)
-        aff_links_add(&links,
-                      aff_grid_region_at(&grid, afflates.position[0][slot], afflates.position[1][slot],
-                                         afflates.position[2][slot]),
-                      slot);
-}
-
-void aff_tile_relink(aff_tile *tile) {
-    tile->is_unlinked = false;
-    aff_links_clear(&tile->links);
-    link_from(tile, 0);
-}
-
-aff_status aff_tile_append_columns(aff_tile *tile, aff_column_source *source, const void *context, uint32_t count, aff_error *error) {
-    const aff_column *columns = tile->layout->columns;
-    for (int column = 0; column < AFF_BASE_COLUMNS; column++) {
-        const void *values = source(context, &columns[column]);
-        if (aff_tile_is_common(tile, column) &&
-            (!values || memcmp(values, aff_tile_column(tile, column), count * aff_type_size(columns[column].type)) != 0))
-            AFF_TRY(aff_tile_own_column(tile, column, error));
-    }
-    for (int column = 0; column < tile->layout->count; column++) {
-        const size_t size = aff_type_size(columns[column].type);
-        char *to = (char *)aff_tile_column(tile, column) + tile->count * size;
-        const void *values = source(context, &columns[column]);
-        if (!values)
-            memset(to, 0, count * size);
-        else if (!aff_tile_is_common(tile, column))
-            memcpy(to, values, count * size);
-    }
-    tile->count += count;
-    link_from(tile, tile->count - count);
-    return AFF_OK;
-}
-
-static inline void copy_value(void *to, const void *from, aff_type type) {
-    if (type == AFF_U8)
-        memcpy(to, from, 1);
-    else if (type == AFF_U32 || type == AFF_F32)
-        memcpy(to, from, 4);
-    else
-        memcpy(to, from, 8);
-}
-
-static inline char *value_at(const aff_tile *tile, int column, aff_slot slot) {
-    return (char *)aff_tile_column(tile, column) + slot * aff_type_size(tile->layout->columns[column].type);
-}
-
-/* The base columns are spelled out, since a loop over the table triples the cost of a migrant. */
-static inline void write_base(const aff_afflates *afflates, unsigned common, aff_slot slot, const aff_afflate *afflate) {
-    afflates->id[slot] = afflate->id;
-    for (int axis = 0; axis < 3; axis++) {
-        afflates->position[axis][slot] = afflate->position[axis];
-        afflates->heading[axis][slot] = afflate->heading[axis];
-    }
-    if (!(common >> AFF_COLUMN_SPEED & 1))
-        afflates->speed[slot] = afflate->speed;
-    if (!(common >> AFF_COLUMN_WEIGHT & 1))
-        afflates->weight[slot] = afflate->weight;
-    if (!(common >> AFF_COLUMN_PTA & 1))
-        afflates->pta[slot] = afflate->pta;
-    if (!(common >> AFF_COLUMN_POPULATION & 1))
-        afflates->population[slot] = afflate->population;
-}
-
-static inline void read_base(const aff_afflates *afflates, unsigned common, aff_slot slot, aff_afflate *afflate) {
-    afflate->id = afflates->id[slot];
-    for (int axis = 0; axis < 3; axis++) {
-        afflate->position[axis] = afflates->position[axis][slot];
-        afflate->heading[axis] = afflates->heading[axis][slot];
-    }
-    afflate->speed = afflates->speed[common >> AFF_COLUMN_SPEED & 1 ? 0 : slot];
-    afflate->weight = afflates->weight[common >> AFF_COLUMN_WEIGHT & 1 ? 0 : slot];
-    afflate->pta = afflates->pta[common >> AFF_COLUMN_PTA & 1 ? 0 : slot];
-    afflate->population = afflates->population[common >> AFF_COLUMN_POPULATION & 1 ? 0 : slot];
-}
-
-static aff_status own_what_differs(aff_tile *tile, const char *records, size_t count, aff_error *error) {
-    const aff_layout *layout = tile->layout;
-    /* A common population is the only one. */
-    for (int column = AFF_COLUMN_SPEED; column < AFF_COLUMN_POPULATION; column++) {
-        if (!aff_tile_is_common(tile, column))
-            continue;
-        bool differs = false;
-        const char *value = records + layout->columns[column].offset;
-        for (size_t i = 0; i < count; i++, value += layout->record_size)
-            differs |= memcmp(value, layout->common[column], sizeof(float)) != 0;
-        if (differs)
-            AFF_TRY(aff_tile_own_column(tile, column, error));
-    }
-    return AFF_OK;
-}
-
-static inline aff_status append(aff_tile *tile, const void *records, size_t count, aff_lookahead *ahead, aff_error *error) {
-    AFF_TRY(own_what_differs(tile, records, count, error));
-    const aff_layout layout = *tile->layout;
-    const aff_afflates afflates = tile->afflates;
-    const unsigned common = tile->common;
-    const char *record = records;
-    const aff_slot first = tile->count;
-    for (aff_slot slot = first; slot < first + count; slot++, record += layout.record_size) {
-        if (ahead)
-            aff_lookahead_fetch(ahead, 3);
-        write_base(&afflates, common, slot, (const aff_afflate *)record);
-        for (int column = AFF_BASE_COLUMNS; column < layout.count; column++)
-            if (layout.columns[column].is_state)
-                copy_value(value_at(tile, column, slot), record + layout.columns[column].offset,
-                           layout.columns[column].type);
-    }
-    tile->count += (uint32_t)count;
-    return AFF_OK;
-}
-
-aff_status aff_tile_append(aff_tile *tile, const void *records, size_t count, aff_error *error) {
-    AFF_TRY(append(tile, records, count, NULL, error));
-    link_from(tile, tile->count - (uint32_t)count);
-    return AFF_OK;
-}
-
-static bool touches_most_lines(const aff_linklist *links, size_t afflates) {
-    return afflates >= links->regions / (AFF_CACHE_LINE / sizeof(aff_link));
-}
-
-/* So that a few arrivals in many regions wait for memory all at once. */
-static void fetch_chain_ends(const aff_tile *tile, const aff_packet *packet) {
-    const char *record = (const char *)(packet + 1);
-    for (size_t i = 0; i < packet->count; i++, record += tile->layout->record_size) {
-        const uint32_t *position = ((const aff_afflate *)record)->position;
-        const uint32_t region = aff_grid_region_at(tile->grid, position[0], position[1], position[2]);
-        __builtin_prefetch(tile->links.region_end + region);
-        __builtin_prefetch(tile->links.region_begin + region);
-        __builtin_prefetch(tile->links.region_count + region);
-    }
-}
-
-aff_status aff_tile_admit(aff_tile *tile, double growth, aff_lookahead *ahead, aff_error *error) {
-    const aff_packet *arrivals = tile->arrivals;
-    tile->arrivals = NULL;
-    uint64_t count = tile->count;
-    for (const aff_packet *packet = arrivals; packet; packet = packet->next)
-        count += packet->count;
-    if (count > tile->capacity)
-        AFF_TRY(aff_tile_fit(
-            tile, AFF_MAX(count, AFF_MIN((uint64_t)((double)count * growth), AFF_MAX_TILE_AFFLATES)), error));
-    const aff_slot first = tile->count;
-    const bool are_few = !tile->is_unlinked && !touches_most_lines(&tile->links, count - tile->count);
-    for (const aff_packet *packet = arrivals; are_few && packet; packet = packet->next)
-        fetch_chain_ends(tile, packet);
-    for (const aff_packet *packet = arrivals; packet; packet = packet->next)
-        AFF_TRY(append(tile, packet + 1, packet->count, ahead, error));
-    link_from(tile, first);
-    return AFF_OK;
-}
-
-void aff_tile_foresee_admit(const aff_tile *tile, aff_lookahead *ahead) {
-    size_t arriving = 0;
-    for (const aff_packet *packet = tile->arrivals; packet; packet = packet->next) {
-        arriving += packet->count;
-        aff_lookahead_add(ahead, packet + 1, packet->count * tile->layout->record_size);
-    }
-    if (!tile->storage)
-        return;
-    const aff_linklist *links = &tile->links;
-    const bool is_thin = tile->count < links->regions / 2;
-    if (is_thin && !tile->is_unlinked) {
-        /* Its columns are too short for the processor to foresee their sums. */
-        const char *first = (const char *)tile->afflates.heading[0];
-        aff_lookahead_add(ahead, first, (size_t)(tile->added - first));
-        aff_lookahead_add(ahead, links->link_next, tile->count * sizeof(aff_link));
-        aff_lookahead_add(ahead, links->link_prior, tile->count * sizeof(aff_link));
-    } else if (!tile->is_unlinked) {
-        aff_lookahead_add(ahead, links->region_count,
-                          (links->regions * 3 + (size_t)links->capacity) * sizeof(aff_link));
-    }
-    if (!tile->is_unlinked)
-        aff_lookahead_add(ahead, links->link_prior + tile->count, arriving * sizeof(aff_link));
-    for (int column = 0; column < tile->layout->count; column++)
-        if (!aff_tile_is_common(tile, column))
-            aff_lookahead_add(ahead, value_at(tile, column, tile->count),
-                          arriving * aff_type_size(tile->layout->columns[column].type));
-}
-
 void aff_tile_foresee_move(const aff_tile *tile, aff_lookahead *ahead) {
     aff_lookahead_add(ahead, tile->afflates.id, tile->capacity * own_bytes(tile->layout, tile->common));
-    if (touches_most_lines(&tile->links, tile->count))
+    if (aff_touches_most_lines(&tile->links, tile->count))
         aff_lookahead_add(ahead, tile->links.region_count,
                           aff_links_bytes(tile->links.regions, tile->capacity));
-}
-
-void aff_tile_read(const aff_tile *tile, aff_slot slot, void *record) {
-    const aff_layout *layout = tile->layout;
-    read_base(&tile->afflates, tile->common, slot, record);
-    for (int column = AFF_BASE_COLUMNS; column < layout->count; column++)
-        if (layout->columns[column].is_state)
-            copy_value((char *)record + layout->columns[column].offset, value_at(tile, column, slot),
-                       layout->columns[column].type);
-}
-
-static inline void copy_afflate(const aff_tile *tile, aff_slot from, aff_slot to) {
-    const aff_layout *layout = tile->layout;
-    aff_afflate afflate;
-    read_base(&tile->afflates, tile->common, from, &afflate);
-    write_base(&tile->afflates, tile->common, to, &afflate);
-    for (int column = AFF_BASE_COLUMNS; column < layout->count; column++)
-        copy_value(value_at(tile, column, to), value_at(tile, column, from), layout->columns[column].type);
-}
-
-void aff_tile_copy(const aff_tile *tile, aff_slot from, aff_slot to) {
-    copy_afflate(tile, from, to);
-}
-
-void aff_tile_remove(aff_tile *tile, aff_slot slot, uint32_t region) {
-    const aff_slot last = --tile->count;
-    if (!tile->is_unlinked) {
-        aff_links_remove(&tile->links, region, slot);
-        if (slot != last)
-            aff_links_replace(&tile->links, last, slot);
-    }
-    copy_afflate(tile, last, slot);
 }

@@ -134,11 +134,12 @@ void aff_tile_foresee_move(const aff_tile *tile, aff_lookahead *ahead);
 /** Copies one afflate out as a record. */
 void aff_tile_read(const aff_tile *tile, aff_slot slot, void *record);
 
-/** Copies all columns from one slot to another, and leaves the chains as they are. */
-void aff_tile_copy(const aff_tile *tile, aff_slot from, aff_slot to);
-
 /** Unlinks the afflate in `slot` from `region`, and fills the gap with the last afflate. */
 void aff_tile_remove(aff_tile *tile, aff_slot slot, uint32_t region);
+
+/** The same for the slots first + members[i], which rise. `regions` is by member. */
+void aff_tile_remove_all(aff_tile *tile, aff_slot first, const uint8_t *members, size_t count,
+                         const uint32_t *regions);
 
 /** Walks the chains to list all tile->count slots in snapshot order: regions in Morton order, then ids. */
 aff_status aff_tile_row_order(const aff_tile *tile, aff_slot *slots, aff_buffer *scratch, aff_error *error);
@@ -171,6 +172,11 @@ static inline bool aff_tile_is_common(const aff_tile *tile, int column) {
 static inline const void *aff_tile_values(const aff_tile *tile, int column, aff_slot first) {
     return (const char *)aff_tile_column(tile, column) +
            (aff_tile_is_common(tile, column) ? 0 : first * aff_type_size(tile->layout->columns[column].type));
+}
+
+/** Whether so many afflates would touch most cache lines of an array by region. */
+static inline bool aff_touches_most_lines(const aff_linklist *links, size_t afflates) {
+    return afflates >= links->regions / (AFF_CACHE_LINE / sizeof(aff_link));
 }
 
 static inline uint32_t aff_tile_region_of(const aff_tile *tile, aff_slot slot) {
