@@ -17,8 +17,15 @@
 static const uint64_t lanes_in_set[257] = {LANES_64(0), LANES_64(64), LANES_64(128), LANES_64(192)};
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first lane must be the first byte");
 
-/** Appends first + lane for each of `lanes`, and returns the new end. It may write 8 bytes past that. */
+/** Appends first + lane for each of `lanes`, and returns the new end. It may write LANES bytes from the old
+ * one, or 8 if that is more. */
 SIMD_INLINE uint8_t *simd_list_bytes(uint8_t *end, uint64_t first, unsigned lanes) {
+#ifdef AFF_PATH_AVX512
+    const __m512i numbers = (__m512i)(simd_lane_numbers() + (uint32_t)first);
+    _mm_storeu_si128((__m128i *)end,
+                     _mm512_cvtepi32_epi8(_mm512_mask_compress_epi32(numbers, (__mmask16)lanes, numbers)));
+    return end + __builtin_popcount(lanes);
+#else
     for (int lane = 0; lane < LANES; lane += 8) {
         unsigned set = lanes >> lane & 0xff;
         uint64_t members = lanes_in_set[set] + (first + lane) * UINT64_C(0x0101010101010101);
@@ -26,6 +33,7 @@ SIMD_INLINE uint8_t *simd_list_bytes(uint8_t *end, uint64_t first, unsigned lane
         end += __builtin_popcount(set);
     }
     return end;
+#endif
 }
 
 /** The same for wider numbers. It may write a vector past the new end. */
