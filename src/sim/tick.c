@@ -58,7 +58,7 @@ static aff_status advance(aff_sim *sim, aff_error *error) {
     aff_fields_turn_over(domain);
     status = aff_workers_run(domain, AFF_BORDER_TILES, aff_settle_tile, sim, status, error);
     status = aff_halos_send(domain, status, error);
-    status = aff_workers_run(domain, AFF_INNER_TILES, aff_settle_tile, sim, status, error);
+    status = aff_workers_run(domain, AFF_INNER_TILES | AFF_BACKWARDS, aff_settle_tile, sim, status, error);
     status = aff_halos_receive(domain, status, error);
 
     /* Evolving fields diffuse. */
