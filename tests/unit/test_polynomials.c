@@ -36,8 +36,7 @@ static void run(const trial *test, aff_path path, float lanes[4][BATCH]) {
     const aff_instruction instruction = {test->operation, .result_count = 2, .operands = {0, 1},
                                          .results = {2, 3}};
     float *const slots[] = {lanes[0], lanes[1], lanes[2], lanes[3]};
-    executors[path](&(aff_program){.instructions = &instruction, .instruction_count = 1},
-                    &(aff_execution){slots, .count = BATCH});
+    executors[path](&instruction, 1, &(aff_execution){slots, .count = BATCH});
 }
 
 static void check(trial test) {
