@@ -78,22 +78,36 @@ SIMD_INLINE void gather(const aff_halo *halo, aff_window window, int field, size
 /* The part of one tile that goes to one part of the block. */
 typedef struct piece {
     run along[3];
-    float *corner;
+    ptrdiff_t corner; /* in floats */
 } piece;
 
 SIMD_INLINE void copy_piece(const aff_grid *grid, const float *values, piece part, size_t components,
-                            const ptrdiff_t strides[3]) {
+                            const ptrdiff_t strides[3], float *block) {
     const run *along = part.along;
     for (int z = 0; z < along[2].length; z++)
         for (int y = 0; y < along[1].length; y++)
-            copy_run(part.corner + y * strides[1] + z * strides[2],
+            copy_run(block + part.corner + y * strides[1] + z * strides[2],
                      values + components * aff_grid_local_region(grid, along[0].offset, along[1].offset + y,
                                                                  along[2].offset + z),
                      (size_t)along[0].length * components, components);
 }
 
-SIMD_INLINE void spread_piece(const aff_grid *grid, const aff_field_list *list, piece part, size_t components,
-                              const ptrdiff_t strides[3]) {
+/* Listed values that are being fetched, and their places in the block. They lie scattered over many tiles, so
+ * to copy each as it is found would be to wait for it. */
+typedef struct awaited {
+    size_t count;
+    const float *values[2 * AFF_MOST_LISTED];
+    uint32_t places[2 * AFF_MOST_LISTED + LANES];
+} awaited;
+
+SIMD_INLINE void copy_awaited(awaited *listed, size_t components, float *block) {
+    for (size_t i = 0, count = listed->count; i < count; i++)
+        memcpy(block + listed->places[i], listed->values[i], components * sizeof *block);
+    listed->count = 0;
+}
+
+SIMD_INLINE void await_piece(const aff_grid *grid, const aff_field_list *list, piece part, size_t components,
+                             const ptrdiff_t strides[3], awaited *listed) {
     /* Each coordinate is tested where it lies among a region's bits. */
     int shifts[3];
     uint32_t masks[3], lows[3], spans[3];
@@ -103,24 +117,29 @@ SIMD_INLINE void spread_piece(const aff_grid *grid, const aff_field_list *list, 
         lows[axis] = (uint32_t)part.along[axis].offset << shift;
         spans[axis] = (uint32_t)part.along[axis].length << shift;
     }
-    uint32_t within[AFF_MOST_LISTED + LANES], *end = within;
-    const int last = grid->dimensions - 1;
-    const uint32_t count = aff_field_list_find(list, lows[last] + spans[last]);
-    for (uint32_t i = aff_field_list_find(list, lows[last]); i < count; i += LANES) {
+    /* The list rises along the last axis, and a piece is nearly always at one of its ends. */
+    const uint32_t low = lows[grid->dimensions - 1], high = low + spans[grid->dimensions - 1],
+                   count = list->count;
+    uint32_t i = low > 0 ? count : 0;
+    while (i > 0 && list->regions[i - 1] >= low)
+        i -= AFF_MIN(i, LANES);
+    uint32_t within[AFF_MOST_LISTED + LANES], *end = within, *places = listed->places + listed->count;
+    for (; i < count && list->regions[i] < high; i += LANES) {
         const vuint regions = simd_load_uint(list->regions + i);
         vint is_within = simd_live(i, count);
-        for (int axis = 0; axis < 3; axis++)
-            is_within &= (vint)((regions - lows[axis]) & masks[axis]) < (int32_t)spans[axis];
+        vuint place = (vuint){0} + (uint32_t)part.corner;
+        for (int axis = 0; axis < 3; axis++) {
+            const vuint along = (regions - lows[axis]) & masks[axis];
+            is_within &= (vint)along < (int32_t)spans[axis];
+            place += (along >> shifts[axis]) * (uint32_t)strides[axis];
+        }
+        simd_store_uint(places + (end - within), (vuint)simd_pack((vfloat)place, simd_bits(is_within)));
         end = simd_list(end, i, simd_bits(is_within));
     }
-    const float *values = aff_field_list_values(list);
-    for (const uint32_t *entry = within; entry < end; entry++) {
-        const uint32_t region = list->regions[*entry] - lows[0] - lows[1] - lows[2];
-        float *to = part.corner;
-        for (int axis = 0; axis < 3; axis++)
-            to += ((region & masks[axis]) >> shifts[axis]) * strides[axis];
-        memcpy(to, values + *entry * components, components * sizeof *to);
-    }
+    const float *values = aff_field_list_values(list), **next = listed->values + listed->count;
+    for (const uint32_t *entry = within; entry < end; entry++)
+        __builtin_prefetch(*next++ = values + *entry * components);
+    listed->count += (size_t)(end - within);
 }
 
 /* The same where some tiles have only a list, or nothing. The block starts as zeros. */
@@ -130,6 +149,8 @@ SIMD_INLINE void gather_thin(const aff_halo *halo, aff_window window, int field,
     const aff_halo_axis *axes = halo->axes;
     run runs[3][AFF_LONGEST_HALO];
     int counts[3];
+    awaited listed;
+    listed.count = 0;
     for (int axis = 0; axis < 3; axis++)
         counts[axis] = find_runs(&axes[axis], window.first[axis], window.end[axis], runs[axis]);
     for (const run *z = runs[2]; z < runs[2] + counts[2]; z++)
@@ -139,13 +160,15 @@ SIMD_INLINE void gather_thin(const aff_halo *halo, aff_window window, int field,
                     halo->tiles[(z->tile * axes[1].tile_count + y->tile) * axes[0].tile_count + x->tile];
                 const aff_field_values *values = &tile->fields[field];
                 const piece part = {{*x, *y, *z},
-                                    block + x->place * strides[0] + y->place * strides[1] +
-                                        z->place * strides[2]};
+                                    x->place * strides[0] + y->place * strides[1] + z->place * strides[2]};
                 if (values->now)
-                    copy_piece(&grid, values->now, part, components, strides);
+                    copy_piece(&grid, values->now, part, components, strides, block);
                 else if (values->list)
-                    spread_piece(&grid, values->list, part, components, strides);
+                    await_piece(&grid, values->list, part, components, strides, &listed);
+                if (listed.count > AFF_MOST_LISTED)
+                    copy_awaited(&listed, components, block);
             }
+    copy_awaited(&listed, components, block);
 }
 
 SIMD_INLINE void gather_any(const aff_halo *halo, aff_window window, int field, size_t components,

@@ -22,18 +22,6 @@ static inline float *aff_field_list_values(const aff_field_list *list) {
     return (float *)(list->regions + list->capacity);
 }
 
-/** The number of entries before this region. */
-static inline uint32_t aff_field_list_find(const aff_field_list *list, uint32_t region) {
-    uint32_t before = 0;
-    if (list->count == 0 || region <= list->regions[0])
-        return 0;
-    if (region > list->regions[list->count - 1])
-        return list->count;
-    for (uint32_t left = list->count; left > 1; left -= left / 2)
-        before += list->regions[before + left / 2] < region ? left / 2 : 0;
-    return before + 1;
-}
-
 /** Gives `values` a list with room for `count` regions, and no `now`. False when memory is short. */
 bool aff_field_list_hold(aff_field_values *values, int components, uint32_t count);
 
