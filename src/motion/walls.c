@@ -3,6 +3,7 @@
 #include "motion/relink.h"
 
 #include "walls/segments.h"
+#include "walls/sides.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -106,8 +107,25 @@ static void check_riders(near_moves *near) {
     }
 }
 
+/* Leaves in the scratch whether any move from the tile can meet a wall. A held afflate may have strayed, and
+ * in a thin tile it is quicker to look at each afflate. */
+static aff_status survey(void *context, const aff_batch *batch, aff_buffer *scratch, aff_error *error) {
+    const guide *self = context;
+    bool *is_near = aff_buffer_scratch(scratch, sizeof *is_near);
+    if (!is_near)
+        return aff_out_of_memory(error, "the walls");
+    const float *sides = batch->tile->fields[self->walls->sides_field].now;
+    const uint32_t regions = batch->tile->grid->tile_regions;
+    int is_tight = batch->listing->holds || batch->tile->count < regions / 8;
+    for (uint32_t region = 0, end = is_tight ? 0 : regions; region < end; region++)
+        is_tight |= sides[region] < 2 * AFF_ROOM_UNIT;
+    *is_near = is_tight;
+    return AFF_OK;
+}
+
 static void apply(void *context, aff_batch *batch, aff_buffer *scratch) {
-    (void)scratch;
+    if (!*(const bool *)scratch->bytes)
+        return;
     const guide *self = context;
     near_moves near;
     near.stage = self;
@@ -155,6 +173,7 @@ aff_status aff_walls_join(aff_model *model, const aff_settings *settings, aff_er
                              .fetches_ahead = true,
                              .context = aff_model_copy(model, &self, sizeof self),
                              .create = self.has_riders ? check_new_riders : NULL,
+                             .begin_tile = survey,
                              .apply = apply};
     return stage.context ? aff_model_add_stage(model, stage, error) : aff_out_of_memory(error, "the walls");
 }

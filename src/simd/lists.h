@@ -1,4 +1,4 @@
-/* Appending the chosen lanes of a vector to a list, with no branch, and reading through a list. */
+/* Appending the chosen lanes of a vector to a list, with no branch. */
 #ifndef AFF_SIMD_LISTS_H
 #define AFF_SIMD_LISTS_H
 
@@ -49,23 +49,6 @@ SIMD_INLINE uint32_t *simd_list(uint32_t *end, uint32_t first, unsigned lanes) {
         end += __builtin_popcount(set);
     }
     return end;
-#endif
-}
-
-/** The words at base[list[lane]], where the list's entries are below 2^31. */
-SIMD_INLINE vuint simd_gather(const uint32_t *base, const uint32_t *list) {
-#if defined(AFF_PATH_AVX512)
-    return (vuint)_mm512_i32gather_epi32((__m512i)simd_load_uint(list), base, sizeof *base);
-#elif defined(AFF_PATH_AVX2)
-    /* Plain loads are faster than this set's gather on most processors that have no wider one. */
-    __m256 words = _mm256_broadcast_ss((const float *)base + list[0]);
-#define WITH_LANE(lane)                                                                                      \
-    words = _mm256_blend_ps(words, _mm256_broadcast_ss((const float *)base + list[lane]), 1 << (lane))
-    WITH_LANE(1), WITH_LANE(2), WITH_LANE(3), WITH_LANE(4), WITH_LANE(5), WITH_LANE(6), WITH_LANE(7);
-#undef WITH_LANE
-    return (vuint)words;
-#else
-    return (vuint){base[list[0]], base[list[1]], base[list[2]], base[list[3]]};
 #endif
 }
 

@@ -5,40 +5,55 @@
 
 /* A move spans a region at most. So it is safe with a layer of room round it, or if it stays in a region that
  * has any. */
-static void list_near(const aff_walls *walls, const aff_batch *batch, uint32_t *members,
-                      aff_segments *segments) {
-    const aff_tile home = *batch->home;
-    const aff_grid grid = *home.grid;
+SIMD_INLINE void list_near_in(int dimensions, const aff_walls *walls, const aff_batch *batch,
+                              uint32_t *members, aff_segments *segments) {
+    const aff_box box = batch->home->box;
+    const aff_grid grid = *batch->home->grid;
     const aff_batch_vectors columns = aff_batch_vectors_of(batch);
-    const uint32_t *sides = (const uint32_t *)home.fields[walls->sides_field].now;
-    const int dimensions = grid.dimensions == 3 ? 3 : 2;
-    size_t count = 0;
-    for (uint32_t i = 0, end = batch->count; i < end; i += LANES) {
-        vuint starts[3], shifts[3], region = {0}, crossed = {0};
+    const float *sides = batch->home->fields[walls->sides_field].now;
+    /* An afflate outside the tile is given region 0, and needs more room than there is. */
+    _Alignas(AFF_CACHE_LINE) uint32_t regions[AFF_BATCH];
+    _Alignas(AFF_CACHE_LINE) float needed[AFF_BATCH];
+    const uint32_t end = batch->count;
+    for (uint32_t i = 0; i < end; i += LANES) {
+        vuint region = {0}, crossed = {0};
         vint is_astray = {0};
         for (int axis = 0, below = 0; axis < dimensions; below += grid.tile_bits[axis++]) {
-            starts[axis] = simd_load_uint(columns.position[axis] + i);
-            shifts[axis] = simd_load_uint(batch->shift[axis] + i);
-            const vuint own = (starts[axis] >> grid.fraction_bits[axis]) - home.box.origin[axis];
-            is_astray |= own >= home.box.extent[axis];
+            const vuint start = simd_load_uint(columns.position[axis] + i);
+            const vuint own = (start >> grid.fraction_bits[axis]) - box.origin[axis];
+            is_astray |= own >= box.extent[axis];
             region |= own << below;
-            crossed |= (starts[axis] ^ (starts[axis] + shifts[axis])) >> grid.fraction_bits[axis];
+            crossed |= (start ^ (start + simd_load_uint(batch->shift[axis] + i))) >> grid.fraction_bits[axis];
         }
-        uint32_t regions[LANES];
-        simd_store_uint(regions, region & ~(vuint)is_astray);
-        const vfloat needed = simd_select(crossed == 0, simd_all(AFF_ROOM_UNIT), simd_all(2 * AFF_ROOM_UNIT));
-        const unsigned near =
-            simd_bits((is_astray | ((vfloat)simd_gather(sides, regions) < needed)) & simd_live(i, end));
-        if (!near)
-            continue;
+        simd_store_uint(regions + i, region & ~(vuint)is_astray);
+        simd_store(needed + i, simd_select(is_astray, simd_all(INFINITY),
+                                           simd_select(crossed == 0, simd_all(AFF_ROOM_UNIT),
+                                                       simd_all(2 * AFF_ROOM_UNIT))));
+    }
+    size_t count = 0;
+    for (uint32_t i = 0; i < end; i += LANES) {
+        /* Plain loads are faster than a gather instruction on AMD's processors. */
+        vfloat rooms;
+        for (int lane = 0; lane < LANES; lane++)
+            rooms[lane] = sides[regions[i + lane]];
+        const unsigned near = simd_bits((rooms < simd_load(needed + i)) & simd_live(i, end));
         for (int axis = 0; axis < dimensions; axis++) {
-            simd_store_uint(segments->start[axis] + count, (vuint)simd_pack((vfloat)starts[axis], near));
+            simd_store_uint(segments->start[axis] + count,
+                            (vuint)simd_pack(simd_load(columns.position[axis] + i), near));
             simd_store_uint((uint32_t *)segments->shift[axis] + count,
-                            (vuint)simd_pack((vfloat)shifts[axis], near));
+                            (vuint)simd_pack(simd_load(batch->shift[axis] + i), near));
         }
         count = (size_t)(simd_list(members + count, i, near) - members);
     }
     segments->count = count;
+}
+
+static void list_near(const aff_walls *walls, const aff_batch *batch, uint32_t *members,
+                      aff_segments *segments) {
+    if (batch->home->grid->dimensions == 3)
+        list_near_in(3, walls, batch, members, segments);
+    else
+        list_near_in(2, walls, batch, members, segments);
 }
 
 static void find_ends(const aff_grid *grid, const aff_segments *segments, aff_lanes from[3], aff_lanes to[3],
