@@ -21,7 +21,7 @@ static void aim(aff_batch *batch, const aff_aiming *aiming) {
             float region = (float)(1 << batch->tile->grid->fraction_bits[axis]);
             float move =
                 batch->has_move ? batch->move[axis][i] : batch->step[i] * afflates->heading[axis][slot];
-            float *remainders = aff_position_remainders(batch, axis);
+            float *remainders = aff_batch_remainders(batch, AFF_COLUMN_POSITION + axis);
             float shift = move * aiming->grains[axis] + (remainders ? remainders[i] : 0);
             shift = AFF_MAX(AFF_MIN(shift, region), -region);
             batch->shift[axis][i] = (int32_t)lrintf(shift);

@@ -20,12 +20,6 @@ typedef struct aff_aiming {
     float grains[3], tally; /* in a length of 1 */
 } aff_aiming;
 
-/** From a batch's first member on, or NULL. */
-static inline float *aff_position_remainders(const aff_batch *batch, int axis) {
-    const int column = batch->tile->layout->columns[AFF_COLUMN_POSITION + axis].remainder;
-    return column ? (float *)aff_tile_column(batch->tile, column) + batch->first : NULL;
-}
-
 /** Whether a move from the tile can cross an edge of the space, even one by a held afflate. */
 static inline bool aff_is_near_edge(const aff_tile *tile) {
     bool is_near = false;

@@ -50,7 +50,7 @@ SIMD_INLINE void aim_along(aff_batch *batch, int axis, float grains, float *rema
 
 static void aim(aff_batch *batch, const aff_aiming *aiming) {
     for (int axis = 0; axis < 3; axis++) {
-        float *remainders = aff_position_remainders(batch, axis);
+        float *remainders = aff_batch_remainders(batch, AFF_COLUMN_POSITION + axis);
         if (remainders)
             aim_along(batch, axis, aiming->grains[axis], remainders, batch->has_move);
         else
@@ -65,8 +65,9 @@ static void aim(aff_batch *batch, const aff_aiming *aiming) {
         simd_store_uint(distances[1] + i,
                         (vuint)simd_round((distance - simd_to_float(whole)) * AFF_TALLY_UNIT));
     }
-    simd_tally((const int32_t *)distances, AFF_BATCH, 2, aff_tile_values(batch->tile, AFF_COLUMN_POPULATION, batch->first),
-               batch->count, aiming->population_count, (uint64_t *)batch->travel);
+    simd_tally((const int32_t *)distances, AFF_BATCH, 2,
+               aff_tile_values(batch->tile, AFF_COLUMN_POPULATION, batch->first), batch->count,
+               aiming->population_count, (uint64_t *)batch->travel);
 }
 
 /* Drops the spare slots of the last vector. */
@@ -104,8 +105,8 @@ SIMD_INLINE void shift_all(aff_batch *batch, aff_changes *movers, aff_changes *l
         }
         if (is_linked) {
             simd_store_uint(batch->new_region + i, region);
-            inside = simd_list_bytes(inside, i,
-                                 simd_bits(~(is_leaving | (region == simd_load_uint(batch->region + i)))));
+            inside = simd_list_bytes(
+                inside, i, simd_bits(~(is_leaving | (region == simd_load_uint(batch->region + i)))));
         }
         outside = simd_list_bytes(outside, i, simd_bits(is_leaving));
     }

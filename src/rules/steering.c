@@ -56,28 +56,40 @@ static float dot(const float a[3], const float b[3]) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-/* With no push the heading keeps its bits, so that free flight is exactly straight. */
-static void turn(float heading[3], const float push[3]) {
-    float along = dot(push, heading);
-    float turned[3];
-    for (int axis = 0; axis < 3; axis++)
-        turned[axis] = heading[axis] + (push[axis] - along * heading[axis]);
-    float square = dot(turned, turned);
-    bool is_pushed = push[0] != 0 || push[1] != 0 || push[2] != 0;
-    if (is_pushed && square > AFF_LEAST_SQUARE && square < AFF_MOST_SQUARE)
-        for (int axis = 0; axis < 3; axis++)
-            heading[axis] = turned[axis] * (1 / sqrtf(square));
+/* With no push the heading keeps its bits, so that free flight is exactly straight. `remainder` may be NULL.
+ */
+static void turn(float heading[3], float push[3], float remainder[3]) {
+    const bool is_pushed = push[0] != 0 || push[1] != 0 || push[2] != 0;
+    for (int axis = 0; remainder && axis < 3; axis++)
+        push[axis] += remainder[axis];
+    const float along = dot(push, heading);
+    float across[3], turned[3];
+    for (int axis = 0; axis < 3; axis++) {
+        across[axis] = push[axis] - along * heading[axis];
+        turned[axis] = heading[axis] + across[axis];
+    }
+    const float square = dot(turned, turned);
+    for (int axis = 0; is_pushed && square > AFF_LEAST_SQUARE && square < AFF_MOST_SQUARE && axis < 3;
+         axis++) {
+        const float part = turned[axis] * (1 / sqrtf(square));
+        if (remainder)
+            remainder[axis] =
+                dot(across, across) < AFF_SMALL_TURN ? across[axis] - (part - heading[axis]) : 0;
+        heading[axis] = part;
+    }
 }
 
 /*
  * Only the part across the heading turns it, so in 3-D two normal values serve. They start in the plane of x
  * and y, and take the reflection that carries the z axis on to the heading's line.
  */
-static void draw_normals(aff_short_key key, aff_id id, const float heading[3], int dimensions, float drawn[3]) {
+static void draw_normals(aff_short_key key, aff_id id, const float heading[3], int dimensions,
+                         float drawn[3]) {
     uint32_t words[2];
     aff_random_two(key, id, words);
     vfloat both[2];
-    simd_normals(simd_all((float)(words[0] >> 8) * 0x1p-24F), simd_all((float)(words[1] >> 8) * 0x1p-24F), both);
+    simd_normals(simd_all((float)(words[0] >> 8) * 0x1p-24F), simd_all((float)(words[1] >> 8) * 0x1p-24F),
+                 both);
     const float along = dimensions == 3 ? both[0][0] * heading[0] + both[1][0] * heading[1] : 0;
     const float share = along * (1 / (1 + fabsf(heading[2])));
     for (int axis = 0; axis < 2; axis++)
@@ -124,9 +136,14 @@ static void steer(aff_batch *batch, const aff_laws *laws, const aff_ambient *amb
             push[axis] +=
                 pull * laws->aspect[axis] * (felt->gradient[axis] + kinship * felt->charge_gradient[axis]);
         }
-        turn(heading, push);
+        float remainder[3] = {0};
+        for (int axis = 0; laws->keeps_turns && axis < dimensions; axis++)
+            remainder[axis] = aff_batch_remainders(batch, AFF_COLUMN_HEADING + axis)[i];
+        turn(heading, push, laws->keeps_turns ? remainder : NULL);
         for (int axis = 0; axis < 3; axis++)
             afflates->heading[axis][slot] = heading[axis];
+        for (int axis = 0; laws->keeps_turns && axis < dimensions; axis++)
+            aff_batch_remainders(batch, AFF_COLUMN_HEADING + axis)[i] = remainder[axis];
     }
 }
 
@@ -166,6 +183,18 @@ static bool feels_ambient(const aff_settings *settings) {
     return false;
 }
 
+static bool turns_without_scatter(const aff_settings *settings) {
+    for (size_t i = 0; i < settings->population_count; i++) {
+        const aff_rules *rules = &settings->populations[i].rules;
+        const bool refracts = (rules->slowing != 0 || rules->schedules.slowing) &&
+                              (rules->refraction != 0 || rules->schedules.refraction);
+        if (rules->scatter == 0 && !aff_population_rides(&settings->populations[i]) &&
+            (refracts || rules->alignment != 0 || rules->schedules.alignment))
+            return true;
+    }
+    return false;
+}
+
 aff_status aff_steering_join(aff_model *model, const aff_settings *settings, aff_error *error) {
     static aff_steer_kernel *const kernels[AFF_PATHS] = AFF_BY_PATH(steer, aff_steer);
     if (settings->plugin)
@@ -175,6 +204,7 @@ aff_status aff_steering_join(aff_model *model, const aff_settings *settings, aff
         return aff_out_of_memory(error, "the rules");
     const double shortest = aff_shortest_spacing(&settings->space);
     *self = (steering){{.is_gaussian = settings->noise == AFF_NOISE_GAUSSIAN,
+                        .keeps_turns = turns_without_scatter(settings),
                         .seed = settings->seed,
                         .dt = (float)settings->units.dt,
                         .per_shortest = (float)(1 / shortest)},
@@ -186,6 +216,9 @@ aff_status aff_steering_join(aff_model *model, const aff_settings *settings, aff
         self->laws.aspect[axis] = (float)(shortest / aff_spacing(&settings->space, axis));
     for (size_t i = 0; i < settings->population_count; i++)
         set_law(self, i, &settings->populations[i].rules);
+    for (int axis = 0; self->laws.keeps_turns && axis < aff_space_dimensions(&settings->space); axis++)
+        if (!model->layout.columns[AFF_COLUMN_HEADING + axis].remainder)
+            AFF_TRY(aff_model_add_remainder(model, AFF_COLUMN_HEADING + axis, error));
     /* Coasting uses only the first few, and scattering all but the last. */
     enum { COASTING_USES = 5 };
     const aff_use uses[] = {

@@ -96,8 +96,8 @@ SIMD_INLINE law_lanes laws_of(const aff_laws *laws, const uint8_t *population) {
 /* What one loop of steering leaves for the next. */
 typedef struct workings {
     _Alignas(AFF_CACHE_LINE) float push[3][AFF_BATCH]; /* the draws, then the push, then the turned heading */
-    float slope[3][AFF_BATCH];                         /* of the felt density */
-    float scalar[AFF_BATCH];                           /* 1 + slowing * D, then the turned heading's square */
+    float slope[3][AFF_BATCH]; /* of the felt density, then the push across the heading */
+    float scalar[AFF_BATCH];   /* 1 + slowing * D, then the turned heading's square */
 } workings;
 
 /* Sets the slopes, and the part of the push that comes from wind and scatter. */
@@ -172,8 +172,8 @@ SIMD_INLINE vfloat dot(const vfloat a[3], const vfloat b[3]) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-/* A heading that nothing pushes is given a square of 0, and so stays as it was. */
-static void turn(const aff_batch *batch, workings *work) {
+/* A heading that nothing pushes is given a square of 0, and so stays as it was. `remainders` may be NULL. */
+SIMD_INLINE void turn(const aff_batch *batch, workings *work, float *const remainders[3]) {
     const aff_batch_vectors columns = aff_batch_vectors_of(batch);
     for (size_t i = 0, count = batch->count; i < count; i += LANES) {
         vfloat heading[3];
@@ -183,25 +183,33 @@ static void turn(const aff_batch *batch, workings *work) {
             push[axis] = simd_load(work->push[axis] + i);
         }
         vint is_pushed = (vfloat)((vint)push[0] | (vint)push[1] | (vint)push[2]) != 0;
+        for (int axis = 0; remainders && axis < 3; axis++)
+            push[axis] += remainders[axis] ? simd_load(remainders[axis] + i) : (vfloat){0};
         vfloat along = dot(push, heading);
         for (int axis = 0; axis < 3; axis++) {
-            push[axis] = heading[axis] + (push[axis] - along * heading[axis]);
-            simd_store(work->push[axis] + i, push[axis]);
+            const vfloat across = push[axis] - along * heading[axis];
+            if (remainders)
+                simd_store(work->slope[axis] + i, across);
+            simd_store(work->push[axis] + i, push[axis] = heading[axis] + across);
         }
         simd_store(work->scalar + i, (vfloat)((vint)dot(push, push) & is_pushed));
     }
-}
-
-static void normalise(const aff_batch *batch, const workings *work) {
-    const aff_batch_vectors columns = aff_batch_vectors_of(batch);
-
     for (size_t i = 0, count = batch->count; i < count; i += LANES) {
-        vfloat square = simd_load(work->scalar + i);
-        vint turns = (square > AFF_LEAST_SQUARE) & (square < AFF_MOST_SQUARE);
-        vfloat scale = 1 / simd_sqrt(square);
-        for (int axis = 0; axis < 3; axis++)
-            simd_store(columns.heading[axis] + i, simd_select(turns, simd_load(work->push[axis] + i) * scale,
-                                                              simd_load(columns.heading[axis] + i)));
+        const vfloat square = simd_load(work->scalar + i), scale = 1 / simd_sqrt(square);
+        const vint turns = (square > AFF_LEAST_SQUARE) & (square < AFF_MOST_SQUARE);
+        vfloat across[3] = {0};
+        for (int axis = 0; remainders && axis < 3; axis++)
+            across[axis] = simd_load(work->slope[axis] + i);
+        for (int axis = 0; axis < 3; axis++) {
+            const vfloat old = simd_load(columns.heading[axis] + i),
+                         part = simd_load(work->push[axis] + i) * scale;
+            simd_store(columns.heading[axis] + i, simd_select(turns, part, old));
+            if (!remainders || !remainders[axis])
+                continue;
+            const vint rest = (vint)(across[axis] - (part - old)) & (dot(across, across) < AFF_SMALL_TURN);
+            simd_store(remainders[axis] + i,
+                       simd_select(turns, (vfloat)rest, simd_load(remainders[axis] + i)));
+        }
     }
 }
 
@@ -219,6 +227,11 @@ void AFF_FOR_PATH(aff_steer)(aff_batch *batch, const aff_laws *laws, const aff_a
         feel(batch, laws, ambient, index, &work, false);
         slow(batch, laws, &work, false);
     }
-    turn(batch, &work);
-    normalise(batch, &work);
+    float *remainders[3] = {0};
+    for (int axis = 0; axis < batch->tile->grid->dimensions; axis++)
+        remainders[axis] = aff_batch_remainders(batch, AFF_COLUMN_HEADING + axis);
+    if (laws->keeps_turns)
+        turn(batch, &work, remainders);
+    else
+        turn(batch, &work, NULL);
 }

@@ -52,8 +52,7 @@ typedef struct aff_children {
 /** Member i is the afflate in slot first + i. Kernels may read and write up to a whole vector
  * past `count`. */
 typedef struct aff_batch {
-    _Alignas(AFF_CACHE_LINE)
-        uint32_t region[AFF_BATCH]; /* may be unset when no stage reads a field */
+    _Alignas(AFF_CACHE_LINE) uint32_t region[AFF_BATCH]; /* may be unset when no stage reads a field */
     uint32_t new_region[AFF_BATCH];
     float step[AFF_BATCH];       /* s, in the user's unit; with `has_move`, the length of the move */
     float move[3][AFF_BATCH];    /* with `has_move`, the displacement in place of s times the heading */
@@ -107,6 +106,12 @@ static inline aff_batch_vectors aff_batch_vectors_of(const aff_batch *batch) {
         columns.heading[axis] = batch->tile->afflates.heading[axis] + batch->first;
     }
     return columns;
+}
+
+/** A column's remainders from a batch's first member on, or NULL. */
+static inline float *aff_batch_remainders(const aff_batch *batch, int column) {
+    const int remainder = batch->tile->layout->columns[column].remainder;
+    return remainder ? (float *)aff_tile_column(batch->tile, remainder) + batch->first : NULL;
 }
 
 /**

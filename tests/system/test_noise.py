@@ -23,8 +23,19 @@ def test_only_uniform_noise_favours_directions(tmp_path, noise, mean):
 
 
 def test_gaussian_pushes_are_normal_and_independent(tmp_path):
-    headings = after(tmp_path, "8 8 8", "gaussian", 1)
-    pushes = headings[:, 1:] / headings[:, :1] / np.sqrt(2 * SCATTER)
-    assert np.cov(pushes.T) == pytest.approx(np.eye(2), abs=0.015)
-    assert pushes.mean(axis=0) == pytest.approx(0, abs=0.01)
-    assert (pushes ** 4).mean(axis=0) == pytest.approx(3, abs=0.1)
+    """Across any heading, of each other, of the next afflate's, and of the next tick's."""
+    out = simulate(tmp_path, f"[space]\nregions = 8 8 8\n[run]\nticks = 2\n[rules]\nscatter = {SCATTER}\n"
+                             f"[population.a]\ncount = {COUNT}\n[output]\nsnapshot_every = 1\n")
+    headings = [afflates(out, tick)["heading"] for tick in range(3)]
+    pushes = []
+    for old, new in zip(headings, headings[1:]):
+        first = np.cross(old, [1, 2, 3])
+        first /= np.linalg.norm(first, axis=1, keepdims=True)
+        pushes += [(new * across).sum(axis=1) / (new * old).sum(axis=1) for across in (first, np.cross(old, first))]
+    pushes = np.stack(pushes + [np.roll(pushes[0], 1)], axis=1) / np.sqrt(2 * SCATTER)
+    for is_up in True, False:
+        some = pushes[(headings[0][:, 2] > 0) == is_up]
+        assert np.cov(some.T) == pytest.approx(np.eye(5), abs=0.02)
+        assert np.corrcoef(some.T ** 2) == pytest.approx(np.eye(5), abs=0.015)
+        assert some.mean(axis=0) == pytest.approx(0, abs=0.012)
+        assert (some ** 4).mean(axis=0) == pytest.approx(3, abs=0.13)

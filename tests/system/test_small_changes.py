@@ -103,6 +103,17 @@ def test_tiny_turns_add_up(tmp_path, dimensions):
     assert headings == pytest.approx([(0.6 + 0.8j) * np.exp(5e-5j)] * len(turns), abs=1e-7)
 
 
+@pytest.mark.parametrize("more", ["", " 0"])
+def test_the_built_in_rules_tiny_turns_add_up(tmp_path, more):
+    """A probe turns toward a steady wind along x, at a rate of -alignment * sin(angle)."""
+    config = (f"[space]\nregions = 2 2{' 2' * bool(more)}\n[run]\nticks = 5000\n[rules]\nalignment = 1e-8\n"
+              f"[population.probe]\ncount = 1\nweight = 0\nheading = 3 4{more}\n"
+              f"[population.wind]\ncount = 99\nspeed = 0\nheading = 1 0{more}\n" + QUIET)
+    outs = [simulate(tmp_path, config, name=path, env={"AFFLATE_SIMD": path}) for path in (PATHS[0], PATHS[-1])]
+    assert afflates(outs[0], 5000)["heading"][0, :2] @ [1, 1j] == pytest.approx((0.6 + 0.8j) * np.exp(-4e-5j), abs=1e-7)
+    assert summary(outs[0])["digest"] == summary(outs[1])["digest"]
+
+
 def test_a_sum_with_a_remainder_may_say_where_a_field_is_read(tmp_path):
     out = simulate(tmp_path, LONG.format(1).replace("65536", "4") + QUIET + """
 [field.one]
