@@ -79,9 +79,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _measure(snapshots: list[Snapshot]) -> Traffic:
     last, ticks = snapshots[-1], [snapshot.tick for snapshot in snapshots]
+    tables = [snapshot.graph.traffic for snapshot in snapshots]
     if ticks == [0]:
         raise InputError(f"{last.path}: no time has passed at tick 0, so there is no traffic to measure")
-    tables = [snapshot.graph.traffic for snapshot in snapshots]
     totals = {name: [int(each[name].sum()) for each in tables] for name in ("riders", *TALLIES)}
     riders = np.array([each["riders"] for each in tables], float)
     if len(ticks) == 1:
