@@ -48,7 +48,8 @@ aff_status aff_ambient_for_formulas_join(aff_model *model, const aff_settings *s
         const aff_program *rule = settings->formulas->sensing[reader];
         for (size_t i = 0; rule && i < rule->input_count; i++) {
             const int k = ambient_float(rule->inputs[i]);
-            if (k >= 0) {
+            if (k >= 0 && !(self.read >> k & 1)) {
+                self.units[k] /= aff_input_scale(&settings->formulas->units, rule->inputs[i].quantity);
                 self.read |= 1U << k;
                 self.lanes[k] = aff_formula_lane(model->formula_state, rule->inputs[i]);
             }

@@ -89,9 +89,14 @@ static inline int aff_width_of(const aff_compiler *compiler, aff_formula_type ty
 static inline aff_term aff_scope_input(aff_compiler *compiler, aff_quantity quantity, aff_formula_type type,
                                        int first, bool is_other) {
     aff_term term = {.type = type};
-    for (int axis = 0; axis < aff_width_of(compiler, type); axis++)
-        term.nodes[axis] =
+    const double scale = aff_input_scale(&compiler->model->units, quantity);
+    for (int axis = 0; axis < aff_width_of(compiler, type); axis++) {
+        const aff_node_index input =
             aff_dag_input(compiler->dag, (aff_program_input){quantity, first + axis, is_other});
+        term.nodes[axis] = scale == 1 ? input
+                                      : AFF_APPLY(compiler->dag, AFF_OP_MULTIPLY, input,
+                                                  aff_dag_constant(compiler->dag, scale));
+    }
     return term;
 }
 

@@ -3,7 +3,9 @@
 #define AFF_FORMULA_SOURCE_H
 
 #include "core/error.h"
+#include "formula/program.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -97,6 +99,12 @@ typedef struct aff_formula_units {
 } aff_formula_units;
 
 #define AFF_PLAIN_UNITS ((aff_formula_units){1, {1, 1, 1}, false})
+
+/** An input is given in multiples of this power of two, since in metres no float may hold a gradient. */
+static inline double aff_input_scale(const aff_formula_units *units, aff_quantity quantity) {
+    const bool is_gradient = quantity == AFF_QUANTITY_GRADIENT || quantity == AFF_QUANTITY_CHARGE_GRADIENT;
+    return is_gradient && units->box[0] < 0x1p-16 ? ldexp(1, -ilogb(units->box[0])) : 1;
+}
 
 /**
  * Sections come in any order, which matters only among those of pairs. Each role has at most one, but for

@@ -99,3 +99,25 @@ square = mass * mass * 1e30
 seen = f(position + 0.9 * heading)
 """), 1)
     assert end["square"] == pytest.approx(end["mass"]**2 * 1e30, rel=1e-6, abs=0)
+
+
+def test_a_liquid_s_gradient_may_be_read_in_metres(tmp_path):
+    model = """
+[space]
+size = $(16 * h) $(16 * h) $(16 * h)
+regions = 16 16 16
+[run]
+ticks = 1
+[parameters]
+h = {}
+[population.a]
+count = 300
+speed = 0
+[attributes]
+slope = vec(0, 0, 0)
+[rule]
+slope = gradient * h^4
+"""
+    plain, tiny = (afflates(simulate(tmp_path, model.format(h), name=str(i)), 1)["slope"]
+                   for i, h in enumerate([1, 2.0**-36]))
+    assert np.abs(plain).max() * 2.0**144 > 1e39 and (tiny == plain).all()
