@@ -10,8 +10,9 @@ typedef struct aff_census {
     uint64_t count, heading[3], cosine[3], sine[3]; /* two's complement */
 } aff_census;
 
-/** Adds a tile's afflates to each population's census. */
-typedef void aff_census_kernel(const aff_tile *tile, size_t population_count, aff_census *censuses);
+/** Adds a tile's afflates to each population's census. `pointer` is the model's. */
+typedef void aff_census_kernel(const aff_tile *tile, int pointer, size_t population_count,
+                               aff_census *censuses);
 AFF_DECLARE_PATHS(aff_census_kernel, aff_take_census);
 
 #endif

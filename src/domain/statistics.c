@@ -82,7 +82,7 @@ static uint64_t add_up(const aff_domain *domain, int sums, size_t population_cou
             const aff_tile *tile = &domain->tiles[domain->queue[i]];
             uint32_t largest = sums < 0 ? 0 : add_regions(tile, sums, domain->weight_scale, &own);
             most = AFF_MAX(most, largest);
-            kernels[domain->path](tile, population_count, own.populations);
+            kernels[domain->path](tile, domain->model->pointer, population_count, own.populations);
         }
 #pragma omp for nowait
         for (size_t i = 0; i < (open < 0 ? 0 : domain->tile_count); i++)

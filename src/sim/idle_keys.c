@@ -69,6 +69,8 @@ static bool replaces_heading(const aff_formulas *formulas, size_t population) {
 
 bool aff_moves_without_headings(const aff_settings *settings) {
     const aff_formulas *formulas = settings->formulas;
+    if (!formulas || settings->plugin || aff_has_riders(settings))
+        return false;
     bool is_read = aff_program_reads(formulas->child[1], AFF_QUANTITY_HEADING);
     for (int i = 0; i < formulas->pair_count; i++)
         is_read |= aff_section_reads(&formulas->pairs[i], AFF_QUANTITY_HEADING);

@@ -7,8 +7,7 @@
 /** Prints to standard error, so call it on one rank. */
 void aff_warn_of_idle_keys(const aff_settings *settings);
 
-/** Of a model with formulas. It is for the whole run, since one population may feel another's headings, or
- * turn into it. */
+/** For the whole run, since one population may feel another's headings, or turn into it. */
 bool aff_moves_without_headings(const aff_settings *settings);
 
 #endif

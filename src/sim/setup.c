@@ -125,6 +125,7 @@ static aff_status join_parts(aff_sim *sim, const aff_bond_columns *bonds, aff_er
         AFF_TRY(aff_bond_columns_add(&sim->model, bonds, error));
     for (size_t i = 0; i < AFF_COUNT_OF(parts); i++)
         AFF_TRY(parts[i](&sim->model, sim->settings, error));
+    sim->model.pointer = aff_moves_without_headings(sim->settings) ? sim->model.layout.velocity : 0;
     AFF_TRY(aff_sim_graph_check_walls(sim->graph, &sim->model, &sim->settings->space, error));
     AFF_TRY(aff_plugin_join(&sim->model, sim->plugin, error));
     AFF_TRY(aff_observer_join(&sim->model, sim->settings, &sim->observer, error));

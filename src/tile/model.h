@@ -50,6 +50,7 @@ typedef struct aff_model {
     bool wants_halo;        /* a stage in force reads that of a field */
     bool has_births;        /* a stage divides */
     bool evolves;           /* a field does, so empty tiles have work too */
+    int pointer;            /* the first column of a velocity that stands in for unused headings, or 0 */
     double dt;
     aff_pair_plan pairs;
     aff_bond_columns bonds;

@@ -26,7 +26,6 @@ static void find_what_points(aff_points *points, const aff_snapshot *snapshot) {
     aff_error ignored = {0};
     if (aff_config_parse_stored("the snapshot's settings", snapshot->configuration, &settings, &ignored) ==
             AFF_OK &&
-        settings.formulas && !settings.plugin && !aff_has_riders(&settings) &&
         aff_moves_without_headings(&settings)) {
         points->velocity = AFF_MAX(aff_layout_find(&snapshot->layout, "velocity/x"), 0);
         points->has_idle_headings = !points->velocity;

@@ -164,6 +164,12 @@ def test_only_a_leapfrog_s_velocity_is_brought_up_to_date(tmp_path):
     with gsd.hoomd.open(tmp_path / "a.gsd") as frames:
         assert frames[-1].particles.velocity[:, :2] == approx(
             velocity + (kind == 0)[:, None] * (2 - at[:, :2]) / 16, abs=1e-6)
+        # No heading is used, so the velocity's direction stands in.
+        last = frames[-1].particles
+        assert Rotation.from_quat(np.roll(last.orientation, -1, axis=1)).apply([1, 0, 0]) == approx(
+            last.velocity / np.linalg.norm(last.velocity, axis=1)[:, None], abs=1e-5)
+    directions = velocity / np.linalg.norm(velocity, axis=1)[:, None]
+    assert Run(out).stats["order"][-1] == approx(np.linalg.norm(directions.mean(axis=0)), abs=1e-6)
 
 
 def test_the_manual_goes_on_from_lammps_as_lammps_does(tmp_path):

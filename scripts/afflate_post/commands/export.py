@@ -12,6 +12,7 @@ such as type, is written as attribute_type. A 2-D run has z = 0, and its GSD fil
 One frame is in memory at a time, and the file appears only when it is whole.
 """
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
@@ -62,6 +63,20 @@ def _take_velocity(snapshot: Snapshot, heading: Vectors, attributes: dict[str, A
     return [part * attributes["speed"] for part in heading]
 
 
+def _uses_headings(snapshot: Snapshot) -> bool:
+    """Of a run that has a velocity."""
+    moving = re.findall(r"^\[(?:rule|child|neighbours|bonds|match|field)[].].*?(?=^\[|\Z)",
+                        snapshot.configuration, re.MULTILINE | re.DOTALL)
+    return bool(re.search(r"\b(heading|wind)\b", "".join(moving)) or rules_assign(snapshot, "step")
+                or "plugin" in snapshot.section("rules") or "rider_section" in snapshot.afflates)
+
+
+def _direction(velocity: Array, heading: Vectors) -> Vectors:
+    """An afflate at rest keeps its heading."""
+    speed = np.linalg.norm(velocity.astype(float), axis=1)
+    return [np.divide(part, speed, out=own, where=speed > 0) for part, own in zip(velocity.T, heading)]
+
+
 def _bonds(snapshot: Snapshot, ids: Array) -> Bonds:
     """`ids` rise."""
     values = dict(snapshot.bonds)
@@ -82,6 +97,8 @@ def _frame(snapshot: Snapshot, with_bonds: bool, velocities: Velocities) -> Fram
     types = afflates["population"][order]
     if "velocity/x" in afflates:
         velocities.bring_up_to_date(snapshot, ids[order], types, attributes["velocity"])
+        if not _uses_headings(snapshot):
+            heading = _direction(attributes["velocity"], heading)
     velocity = _take_velocity(snapshot, heading, attributes)
     return Frame(position, box, snapshot.time if snapshot.units.has_dt else None, tick=snapshot.tick,
                  ids=ids[order], type_names=snapshot.populations, types=types,
