@@ -75,7 +75,8 @@ push = exp(-95 - distance)
 
 
 def test_a_model_without_units_may_start_with_tiny_values(tmp_path):
-    simulate(tmp_path, MODEL.format(1e-10).replace("size", "regions") + "[observe]\nhill = mass^4 / (1 + mass^4)")
+    model = MODEL.format(1e-10).replace("size", "regions")
+    simulate(tmp_path, model + "[observe]\nhill = mass^4 / (1 + mass^4)")
 
 
 def test_reading_a_field_beside_a_wall_hides_no_underflow(tmp_path):
