@@ -143,7 +143,9 @@ def test_setting_columns(model, rng, same_everywhere):
         for name, values in {**news, "id": ids}.items():
             assert_array_equal(sim.afflates[name], values.astype(sim.afflates[name].dtype))
         assert_allclose(sim.afflates["heading"], headings / np.linalg.norm(headings, axis=1)[:, None], 1e-6)
-        assert sim.stats["order"] == pytest.approx(np.linalg.norm(sim.afflates["heading"].mean(0)), abs=1e-6)
+        ways = sim.afflates["velocity" if "velocity" in news else "heading"]
+        order = np.linalg.norm((ways / np.linalg.norm(ways, axis=1)[:, None]).mean(0))
+        assert sim.stats["order"] == pytest.approx(order, abs=1e-6)
         assert sim.fields["count"].sum() == count
         same_everywhere(sim, MODELS[model])
 
