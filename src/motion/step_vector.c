@@ -30,41 +30,46 @@ static void locate(aff_batch *batch) {
     }
 }
 
-SIMD_INLINE void aim_along(aff_batch *batch, int axis, float grains, float *remainders, bool has_move) {
-    const float *from = has_move ? batch->move[axis] : batch->tile->afflates.heading[axis] + batch->first;
-    const vfloat region = simd_all((float)(1 << batch->tile->grid->fraction_bits[axis]));
+SIMD_INLINE void aim_all(aff_batch *batch, const aff_aiming *aiming, float *const remainders[3],
+                         bool has_move, uint32_t distances[2][AFF_BATCH]) {
+    const aff_batch_vectors columns = aff_batch_vectors_of(batch);
+    const aff_aiming scales = *aiming;
+    vfloat regions[3];
+    for (int axis = 0; axis < 3; axis++)
+        regions[axis] = simd_all((float)(1 << batch->tile->grid->fraction_bits[axis]));
     for (size_t i = 0, count = batch->count; i < count; i += LANES) {
-        vfloat shift =
-            (has_move ? simd_load(from + i) : simd_load(batch->step + i) * simd_load(from + i)) * grains;
-        if (remainders) {
-            aff_batch_read_ahead(remainders, sizeof(float), i, LANES);
-            shift += simd_load(remainders + i);
+        const vfloat step = simd_load(batch->step + i), distance = step * scales.tally;
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            vfloat shift =
+                (has_move ? simd_load(batch->move[axis] + i) : step * simd_load(columns.heading[axis] + i)) *
+                scales.grains[axis];
+            if (remainders && remainders[axis]) {
+                aff_batch_read_ahead(remainders[axis], sizeof(float), i, LANES);
+                shift += simd_load(remainders[axis] + i);
+            }
+            shift = simd_max(simd_min(shift, regions[axis]), -regions[axis]);
+            const vint rounded = simd_round(shift);
+            simd_store_uint((uint32_t *)batch->shift[axis] + i, (vuint)rounded);
+            if (remainders && remainders[axis])
+                simd_store(remainders[axis] + i, shift - simd_to_float(rounded));
         }
-        shift = simd_max(simd_min(shift, region), -region);
-        const vint rounded = simd_round(shift);
-        simd_store_uint((uint32_t *)batch->shift[axis] + i, (vuint)rounded);
-        if (remainders)
-            simd_store(remainders + i, shift - simd_to_float(rounded));
-    }
-}
-
-static void aim(aff_batch *batch, const aff_aiming *aiming) {
-    for (int axis = 0; axis < 3; axis++) {
-        float *remainders = aff_batch_remainders(batch, AFF_COLUMN_POSITION + axis);
-        if (remainders)
-            aim_along(batch, axis, aiming->grains[axis], remainders, batch->has_move);
-        else
-            aim_along(batch, axis, aiming->grains[axis], NULL, batch->has_move);
-    }
-    _Alignas(AFF_CACHE_LINE) uint32_t distances[2][AFF_BATCH];
-    const float tally = aiming->tally;
-    for (size_t i = 0, count = batch->count; i < count; i += LANES) {
-        const vfloat distance = simd_load(batch->step + i) * tally;
         const vint whole = simd_round(distance);
         simd_store_uint(distances[0] + i, (vuint)whole);
         simd_store_uint(distances[1] + i,
                         (vuint)simd_round((distance - simd_to_float(whole)) * AFF_TALLY_UNIT));
     }
+}
+
+static void aim(aff_batch *batch, const aff_aiming *aiming) {
+    float *remainders[3];
+    for (int axis = 0; axis < 3; axis++)
+        remainders[axis] = aff_batch_remainders(batch, AFF_COLUMN_POSITION + axis);
+    _Alignas(AFF_CACHE_LINE) uint32_t distances[2][AFF_BATCH];
+    if (remainders[0] || batch->has_move)
+        aim_all(batch, aiming, remainders, batch->has_move, distances);
+    else
+        aim_all(batch, aiming, NULL, false, distances);
     simd_tally((const int32_t *)distances, AFF_BATCH, 2,
                aff_tile_values(batch->tile, AFF_COLUMN_POPULATION, batch->first), batch->count,
                aiming->population_count, (uint64_t *)batch->travel);
