@@ -1,4 +1,5 @@
 #include "domain/balance.h"
+#include "domain/listing.h"
 #include "support/harness.h"
 #include "support/simulation.h"
 
@@ -41,6 +42,8 @@ static long checked_length(const aff_tile *tile, const uint32_t region[3]) {
 }
 
 static bool chains_are_right(const aff_tile *tile) {
+    if (!tile->storage)
+        return tile->count == 0;
     const aff_box *box = &tile->box;
     long total = 0;
     for (uint32_t i = 0; i < box->extent[0] * box->extent[1] * box->extent[2]; i++) {
@@ -65,6 +68,22 @@ static void chains_match_a_search_after_every_tick(void) {
     }
     CU_ASSERT(trial.sim->counters.escaped > 1000);
     CU_ASSERT_EQUAL(trial.sim->counters.emitted, 1215);
+    trial_end(&trial);
+}
+
+static void chains_that_no_tick_reads_are_right_once_settled(void) {
+    aff_trial trial;
+    CU_ASSERT_FATAL(trial_start(&trial, crowd, (const char *const[]){"rules.slowing=0", NULL}));
+    for (int tick = 1; tick <= 30; tick++) {
+        CU_ASSERT_FATAL(trial_tick(&trial) == AFF_OK);
+        aff_domain *domain = trial.sim->domain;
+        CU_ASSERT(domain->listing.unlinks || tick % 4 == 0);
+        if (tick % 3 != 0)
+            continue;
+        CU_ASSERT_FATAL(aff_domain_settle(domain, &trial.error) == AFF_OK);
+        for (size_t i = 0; i < domain->tile_count; i++)
+            CU_ASSERT(chains_are_right(&domain->tiles[i]));
+    }
     trial_end(&trial);
 }
 
@@ -126,6 +145,9 @@ static void balance_is_as_good_as_whole_tiles_allow(void) {
     trial_end(&trial);
 }
 
-CU_TestInfo tests[] = {TEST(chains_match_a_search_after_every_tick), TEST(a_loss_names_the_tick),
+CU_TestInfo tests[] = {TEST(chains_match_a_search_after_every_tick),
+                       TEST(chains_that_no_tick_reads_are_right_once_settled),
+                       TEST(a_loss_names_the_tick),
                        TEST(one_ranks_wish_to_stop_reaches_all),
-                       TEST(balance_is_as_good_as_whole_tiles_allow), CU_TEST_INFO_NULL};
+                       TEST(balance_is_as_good_as_whole_tiles_allow),
+                       CU_TEST_INFO_NULL};

@@ -114,7 +114,8 @@ def test_flat_walls_give_what_edges_give(tmp_path, case):
     pairs.update({f"mesh {name}": (mesh(walls, 3, name)[room], mesh(edges, 3, name)) for name in
                   ("density", "density_a", "polarity", "gradient/x", "gradient/y", "wind/y", "dose", "food")})
     for name, (got, wanted) in pairs.items():
-        assert abs(got - wanted).max() <= 2e-4 * max(abs(wanted).max(), 1), name
+        # Wind is divided by the mass, which is nearly 0 where the only neighbour is at the radius.
+        assert abs(got - wanted).max() <= (1e-3 if name == "wind" else 2e-4) * max(abs(wanted).max(), 1), name
 
 
 def sealed_model(case, scale=1):
