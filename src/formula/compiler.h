@@ -112,6 +112,11 @@ aff_status aff_constant_compile(aff_compiler *compiler, aff_definition *line);
 
 /* derivative.c */
 
+/** That of `field` in a number of the program in hand. NaN unless it is constant, and no other field is read.
+ */
+aff_status aff_term_coefficient(aff_compiler *compiler, const aff_term *number, int field,
+                                double *coefficient);
+
 /** `number` is in the program in hand, whose only input is the position. */
 aff_status aff_term_gradient(aff_compiler *compiler, const aff_term *number, aff_term *gradient);
 

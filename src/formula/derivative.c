@@ -196,6 +196,51 @@ static void differentiate(const slopes *self, aff_node_index index, int axis) {
     }
 }
 
+/* `in` has those of the operands. */
+static double coefficient_of(const aff_dag *dag, const aff_dag_node *node,
+                             const double in[AFF_MOST_OPERANDS]) {
+    switch (node->operation) {
+    case AFF_OP_COPY:
+    case AFF_OP_WIDEN:
+        return in[0];
+    case AFF_OP_NEGATE:
+        return -in[0];
+    case AFF_OP_ADD:
+        return in[0] + in[1];
+    case AFF_OP_SUBTRACT:
+        return in[0] - in[1];
+    case AFF_OP_MULTIPLY:
+        return in[in[0] == 0] * aff_dag_exact_value(dag, node->operands[in[0] != 0]);
+    case AFF_OP_DIVIDE:
+        return in[0] / aff_dag_exact_value(dag, node->operands[1]);
+    default:
+        return NAN;
+    }
+}
+
+aff_status aff_term_coefficient(aff_compiler *compiler, const aff_term *number, int field,
+                                double *coefficient) {
+    const aff_dag *dag = compiler->dag;
+    const aff_node_index start = dag->program_start, end = aff_dag_count(dag);
+    double *of = calloc(end - start + 1, sizeof *of);
+    if (!of)
+        return aff_out_of_memory(compiler->error, "the formulas");
+    for (aff_node_index index = start; index < end; index++) {
+        const aff_dag_node *node = aff_dag_at(dag, index);
+        double in[AFF_MOST_OPERANDS] = {0};
+        bool varies = false;
+        for (int i = 0; i < aff_operation_shapes[node->operation].operands; i++)
+            varies |= (in[i] = node->operands[i] < start ? 0 : of[node->operands[i] - start]) != 0;
+        if (varies)
+            of[index - start] = coefficient_of(dag, node, in);
+        else if (node->operation == AFF_OP_INPUT && aff_dag_input_of(node).quantity == AFF_QUANTITY_FIELD)
+            of[index - start] = aff_dag_input_of(node).index == field ? 1 : NAN;
+    }
+    *coefficient = number->nodes[0] < start ? 0 : of[number->nodes[0] - start];
+    free(of);
+    return AFF_OK;
+}
+
 aff_status aff_term_gradient(aff_compiler *compiler, const aff_term *number, aff_term *gradient) {
     aff_dag *dag = compiler->dag;
     const aff_node_index start = dag->program_start, end = aff_dag_count(dag);

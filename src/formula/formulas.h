@@ -122,7 +122,8 @@ typedef struct aff_formula_field {
     /* A lane is a region, and the position its middle. Only `change` and `decay` read fields, density and
      * charge. `held` and `value` come together. */
     const aff_program *start, *change, *decay, *held, *value;
-    bool decays; /* it has a `decay` that is not fixed at 0 */
+    bool decays;     /* it has a `decay` that is not fixed at 0 */
+    double feedback; /* its coefficient in its own `change`: see aff_term_coefficient */
 } aff_formula_field;
 
 /** A [log.NAME]. */

@@ -117,6 +117,8 @@ static aff_status compile_field_line(aff_builder *self, aff_definition *line) {
     aff_formula_field *field = &self->compiler.formulas->fields[line->first];
     aff_program *program = NULL;
     AFF_TRY(compile_number(self, line, AFF_QUANTITY_FIELD, line->first, field->name));
+    if (line->role == AFF_ROLE_CHANGE)
+        AFF_TRY(aff_term_coefficient(&self->compiler, &line->term, line->first, &field->feedback));
     AFF_TRY(aff_builder_finish_program(self, &program));
     const aff_program **const programs[AFF_ROLES] = {
         [AFF_ROLE_SUM] = &field->sum,       [AFF_ROLE_START] = &field->start,

@@ -13,7 +13,8 @@
 #define DEVIATIONS 3.0
 /* Of each of several plain steps, so that each halves a checkerboard. */
 #define EASY_OUTFLOW 0.75
-/* Of a lone step with feedback. With more, a source that drains the field could make a checkerboard grow. */
+/* Of a lone step with any feedback. With more, a source that drains the field could make a checkerboard grow.
+ */
 #define MOST_FED_OUTFLOW 0.5
 /* Takes 200,000 steps, and spreads a value over the longest axis that there can be. */
 #define MOST_OUTFLOW_A_TICK 0x1p32
@@ -70,7 +71,7 @@ aff_status aff_diffusion_plan_make(aff_model *model, const aff_space *space, dou
     plan->slowing = fmin(MOST_OUTFLOW_A_TICK / outflow, 1);
     outflow *= plan->slowing;
     const double variance = (outflow + (terms.has_losses ? AFF_COMPLETE_DECAY / 2 : 0)) * HEADROOM;
-    const double most = terms.has_feedback ? MOST_FED_OUTFLOW : AFF_MOST_OUTFLOW;
+    const double most = fmax(AFF_MOST_OUTFLOW - terms.feedback, MOST_FED_OUTFLOW);
     const double plain = outflow <= most ? 1 : fmax(ceil(outflow / EASY_OUTFLOW), 2),
                  series = ceil(DEVIATIONS * sqrt(variance));
     /* A step of a series costs more, being in double precision. */

@@ -25,7 +25,7 @@ typedef struct aff_diffusion_plan {
 /** What B has besides diffusion. */
 typedef struct aff_step_terms {
     bool has_losses;
-    bool has_feedback; /* it has a source that may depend on the field */
+    double feedback; /* the most of a value that the source takes in a tick; NaN if that is unknown */
 } aff_step_terms;
 
 /** The model owns the weights. */

@@ -6,6 +6,8 @@
 #include "tile/ambient.h"
 #include "walls/fields.h"
 
+#include <math.h>
+
 /* Tries the start on up to a million regions, so that a plan finds most faults and stays quick. */
 static aff_status check_start(const aff_region_field *row, const aff_space *space, aff_error *error) {
     enum { TILE_REGIONS = 4096, MOST_TILES = 256 };
@@ -58,8 +60,7 @@ static aff_status choose_steps(aff_model *model, const aff_space *space, aff_evo
     const bool is_even = !field->held && (!field->decay || field->decay->input_count == 0);
     self->is_fed = field->change && (field->decays || field->diffusion > 0);
     self->decays_apart = field->decay && is_even && !self->is_fed;
-    const aff_step_terms terms = {field->decays && !self->decays_apart,
-                                  self->is_fed && aff_program_reads(field->change, AFF_QUANTITY_FIELD)};
+    const aff_step_terms terms = {field->decays && !self->decays_apart, fabs(field->feedback) * model->dt};
     AFF_TRY(aff_diffusion_plan_make(model, space, field->diffusion, terms, &self->plan, error));
     const int steps = self->plan.steps;
     self->is_evenly_fed = steps > 0 && is_even && self->is_fed;

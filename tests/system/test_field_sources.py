@@ -107,6 +107,8 @@ def test_taking_no_more_than_there_is_leaves_no_negative_value_and_no_checkerboa
              "board": f"start = {board}\nchange = -0.875 * {{0}} * (1 - (tick < 2) / 2)\ndecay = 0.001"}
     fields = {f"{name}{i}": f"diffusion = {speed}\n" + keys.format(f"{name}{i}")
               for name, keys in kinds.items() for i, speed in enumerate([*SPEEDS, 0.08, 0.125, 0.16, 0.24])}
+    for name, speed, rate in ("board_quick", 0.16, 0.5), ("board_slow", 0.11, 0.3):
+        fields[name] = f"diffusion = {speed}\nstart = {board}\nchange = 0.001 - {name} * {rate}"
     out = simulate(tmp_path, box(regions, 12, fields, "periodic"), EVERY_TICK)
     for name in fields:
         assert min(mesh(out, tick, name).min() for tick in (1, 2, 3, 12)) >= 0, name
