@@ -4,6 +4,7 @@
 #include "walls/sides.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool is_near_periodic_edge(const aff_tile *tile, const aff_pair_block *block) {
     bool is_near = false;
@@ -23,20 +24,27 @@ bool aff_parting_open(aff_parting *parting, const aff_walls *walls, const aff_ti
     bool *is_near = aff_buffer_scratch(room, block->count + AFF_SPARE_RECORDS);
     if (!is_near)
         return false;
-    parting->is_near = is_near;
-    uint32_t *const *positions = tile->afflates.position;
+    parting->is_near = memset(is_near, false, block->count + AFF_SPARE_RECORDS);
+    const aff_grid *grid = tile->grid;
     const int layers = (int)ceilf(range);
-    const uint32_t *regions = tile->grid->regions;
-    for (aff_slot slot = 0; slot < tile->count; slot++) {
-        const uint32_t position[3] = {positions[0][slot], positions[1][slot], positions[2][slot]};
-        bool may_part = !walls->is_convex;
-        for (int axis = 0; axis < tile->grid->dimensions; axis++) {
-            const int64_t region = position[axis] >> tile->grid->fraction_bits[axis];
-            may_part |= region < layers || region + layers >= regions[axis];
+    /* In a convex space, only a pair that passes a periodic edge can be parted. */
+    uint32_t lows[3] = {0};
+    uint64_t spans[3] = {0};
+    for (int axis = 0; walls->is_convex && axis < grid->dimensions; axis++) {
+        lows[axis] = (uint32_t)layers << grid->fraction_bits[axis];
+        spans[axis] = (uint64_t)AFF_MAX((int64_t)grid->regions[axis] - 2 * (int64_t)layers, 0)
+                      << grid->fraction_bits[axis];
+    }
+    const uint32_t *x = tile->afflates.position[0], *y = tile->afflates.position[1],
+                   *z = tile->afflates.position[2];
+    for (aff_slot slot = 0, count = tile->count; slot < count; slot++) {
+        if (x[slot] - lows[0] < spans[0] && y[slot] - lows[1] < spans[1] &&
+            (grid->dimensions == 2 || z[slot] - lows[2] < spans[2]))
+            continue;
+        if (aff_room_at(walls, tile, (uint32_t[]){x[slot], y[slot], z[slot]}) <= layers) {
+            is_near[aff_block_places(block)[slot] / AFF_RECORD_WORDS] = true;
+            parting->walls = walls;
         }
-        may_part = may_part && aff_room_at(walls, tile, position) <= layers;
-        is_near[aff_block_places(block)[slot] / AFF_RECORD_WORDS] = may_part;
-        parting->walls = may_part ? walls : parting->walls;
     }
     return true;
 }
