@@ -4,8 +4,9 @@
 
 #include "tile/model.h"
 
-/** The most of its value that a region gives away in a plain step. With 1, a checkerboard would last. */
-#define AFF_MOST_OUTFLOW 0.96875
+/** The most of its value that a region gives away in a plain step. A checkerboard then fades to a hundredth
+ * in ten steps, where with 1 it would last. */
+#define AFF_MOST_OUTFLOW 0.8125
 
 /**
  * A step's operator is B f = f + gain * sum over faces of rate * (adjacent - f) - loss * f + source. Plain

@@ -123,3 +123,13 @@ def test_a_decay_of_zero_changes_nothing_and_a_slow_one_keeps_the_books(tmp_path
     for i in range(len(SPEEDS)):
         assert (mesh(out, 10, f"zero{i}") == mesh(out, 10, f"plain{i}")).all()
         assert mesh(out, 10, f"slow{i}").sum() == pytest.approx(40 + 10 * 8 * 0.05, rel=2e-7)
+
+
+def test_a_point_leaves_no_checkerboard_near_the_explicit_limit(tmp_path):
+    speeds = 0.2, 0.22, 0.24
+    point = "start = (position.x < 1) * (position.y < 1)"
+    out = simulate(tmp_path, box("24 24", 10, {f"f{i}": f"diffusion = {speed}\n{point}"
+                                               for i, speed in enumerate(speeds)}, "periodic"))
+    for i, speed in enumerate(speeds):
+        exact = np.exp(-np.arange(4) ** 2 / (40 * speed)) / (40 * np.pi * speed)
+        assert np.squeeze(mesh(out, 10, f"f{i}"))[0, :4] == pytest.approx(exact, rel=0.08)

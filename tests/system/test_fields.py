@@ -124,7 +124,7 @@ def test_diffusion_is_the_exact_discrete_solution_and_keeps_its_total(tmp_path):
         diffusion = 0.24
         """)
     x, y, _ = space.middles()
-    factor = 1 - 0.24 * (4 - 2 * np.cos(2 * np.pi / 12) - 2 * np.cos(np.pi / 10))
+    factor = (1 - 0.12 * (4 - 2 * np.cos(2 * np.pi / 12) - 2 * np.cos(np.pi / 10))) ** 2  # two steps a tick
     heat = mesh(out, 40, "heat")
     wave = np.sin(2 * np.pi * x / 12) * np.cos(np.pi * y / 10)
     assert heat == pytest.approx(2 + factor ** 40 * wave, abs=1e-6)
@@ -158,8 +158,9 @@ def test_nothing_diffuses_through_a_wall(tmp_path, regions, ranks):
     x, y, _ = space.middles()
     is_open = np.hypot(x - 1, y - 4) >= 2.8
     heat = expected = heat * is_open
-    for _ in range(30):
-        expected = space.diffuse(expected, 0.16, is_open)
+    steps = 2 if regions[2] > 1 else 1
+    for _ in range(30 * steps):
+        expected = space.diffuse(expected, 0.16 / steps, is_open)
     seen = mesh(out, 30, "heat")
     assert seen == pytest.approx(expected, abs=2e-6)
     assert not seen[~is_open].any()
