@@ -71,8 +71,8 @@ endforeach()
 
 # CI runs every test in the release build, and those labelled "sanitized" again under the sanitizers. The system
 # tests among them give the C code bad input, or reach code that no other of them does.
-foreach(name bad_input formula_mixtures formula_sums graph_files population_tables released_results run_inputs
-             select thin_and_crowded verify view)
+foreach(name bad_input formula_mixtures formula_sums graph_files log_ticks population_tables released_results
+             run_inputs select thin_and_crowded verify view)
   if(test_${name} IN_LIST system_tests)
     set_property(TEST system_test_${name} APPEND PROPERTY LABELS sanitized)
   endif()

@@ -15,7 +15,8 @@ aff_status aff_model_init(aff_model *model, aff_error *error) {
 }
 
 void aff_model_free(aff_model *model) {
-    for (int i = 0; i < model->stage_count; i++)
+    /* A stage may use what an earlier one owns. */
+    for (int i = model->stage_count; i-- > 0;)
         if (model->stages[i].destroy)
             model->stages[i].destroy(model->stages[i].context);
     for (size_t i = 0; i < model->owned.size / sizeof(void *); i++)
