@@ -10,6 +10,7 @@
 #include "tile/ambient.h"
 #include "tile/formula_state.h"
 
+#include <math.h>
 #include <omp.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -86,6 +87,19 @@ static bool is_traced(const void *context, aff_id id) {
            aff_ids_find(&trace->choice.ids, id) < trace->choice.ids.count;
 }
 
+/* The heading, or the direction of a velocity that stands in for it, which at rest is 0. */
+static void find_direction(const aff_model *model, const aff_tile *tile, aff_slot slot, float direction[3]) {
+    double parts[3] = {0}, square = 0;
+    for (int axis = 0; model->pointer && axis < tile->grid->dimensions; axis++) {
+        parts[axis] = ((const float *)aff_tile_column(tile, model->pointer + axis))[slot];
+        square += parts[axis] * parts[axis];
+    }
+    for (int axis = 0; axis < 3; axis++)
+        direction[axis] = !model->pointer ? tile->afflates.heading[axis][slot]
+                          : square > 0    ? (float)(parts[axis] / sqrt(square))
+                                          : 0;
+}
+
 /* Out of line, to keep the loop over all afflates tight. */
 __attribute__((noinline)) static void record_point(aff_trace *trace, const aff_tile *tile, aff_slot slot,
                                                    const aff_ambient *ambient) {
@@ -104,8 +118,9 @@ __attribute__((noinline)) static void record_point(aff_trace *trace, const aff_t
         const double position = afflates->position[axis][slot] * aff_grid_grain(tile->grid, axis);
         at = mempcpy(at, &position, sizeof position);
     }
-    for (int axis = 0; axis < 3; axis++)
-        at = mempcpy(at, &afflates->heading[axis][slot], sizeof(float));
+    float direction[3];
+    find_direction(&trace->sim->model, tile, slot, direction);
+    at = mempcpy(at, direction, sizeof direction);
     const uint8_t population = afflates->population[slot];
     const float felt =
         (float)((ambient->density + trace->polarities[population] * afflates->pta[slot] * ambient->charge) /

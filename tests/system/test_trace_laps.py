@@ -53,3 +53,11 @@ def test_laps_are_exact_on_any_layout_and_across_resumes_between_rows(tmp_path, 
         out = simulate(tmp_path, config, "--resume", *settings(run__ticks=ticks, output__checkpoint_every=7),
                        ranks=ranks, threads=threads)
     assert (out / "tracks.h5").read_bytes() == (whole / "tracks.h5").read_bytes()
+
+
+def test_tracks_follow_a_velocity_where_no_heading_is_used(tmp_path):
+    out = simulate(tmp_path, "[space]\nregions = 4 4\n[run]\nticks = 20\n[population.a]\ncount = 3\n"
+                             "[attributes]\nvelocity = vec(0.2, 0)\n[rule]\nvelocity = rotate(velocity, 0.1)\n"
+                             "[trace]\nsample = 3\n")
+    tracks = Run(out).tracks
+    assert tracks.heading[:, 0, :2] @ [1, 1j] == approx(np.exp(0.1j * tracks.tick), abs=1e-5)
