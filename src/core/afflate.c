@@ -22,7 +22,8 @@ static const aff_column base_columns[AFF_BASE_COLUMNS] = {
 };
 
 aff_layout aff_layout_base(void) {
-    return (aff_layout){.count = AFF_BASE_COLUMNS, .record_size = sizeof(aff_afflate), .columns = base_columns};
+    return (aff_layout){
+        .count = AFF_BASE_COLUMNS, .record_size = sizeof(aff_afflate), .columns = base_columns};
 }
 
 static size_t round_up(size_t value, size_t unit) {

@@ -52,8 +52,8 @@ static inline uint64_t aff_pair_seed(uint64_t seed, uint64_t tick, uint32_t stre
     return key.word[0] | (uint64_t)key.word[1] << 32;
 }
 
-/** Philox2x32 gives two words for half the work. Its key is too short for the seed and the tick, so on each tick
- * those draw a key, and a mask for the ids. */
+/** Philox2x32 gives two words for half the work. Its key is too short for the seed and the tick, so on each
+ * tick those draw a key, and a mask for the ids. */
 typedef struct aff_short_key {
     uint64_t mask;
     uint32_t key;

@@ -7,7 +7,8 @@
 #include "tile/halo.h"
 
 static bool can_share(const aff_domain *old, const aff_domain *made) {
-    return old->grid.tile_regions == made->grid.tile_regions && aff_tile_can_lend(&old->layout, &made->layout);
+    return old->grid.tile_regions == made->grid.tile_regions &&
+           aff_tile_can_lend(&old->layout, &made->layout);
 }
 
 static const void *column_in(const void *context, const aff_column *column) {

@@ -1,6 +1,7 @@
 /*
- * When neighbour lists are made anew. While they last, afflates are held (tile/listing.h). Nor are they relinked
- * in ticks that read no chain. So whatever reads chains, counts or tiles by place first settles them.
+ * When neighbour lists are made anew. While they last, afflates are held (tile/listing.h). Nor are they
+ * relinked in ticks that read no chain. So whatever reads chains, counts or tiles by place first settles
+ * them.
  */
 #ifndef AFF_DOMAIN_LISTING_H
 #define AFF_DOMAIN_LISTING_H

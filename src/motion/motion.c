@@ -58,7 +58,8 @@ static void foresee_next_batch(const aff_batch *batch, uint64_t unfetched, size_
     const aff_layout *layout = batch->tile->layout;
     for (int column = 0; batch->first > 0 && column < layout->count; column++) {
         const size_t size = aff_type_size(layout->columns[column].type);
-        if (((unfetched & bit_of(column)) || leavers >= AFF_BATCH / 32) && !aff_tile_is_common(batch->tile, column))
+        if (((unfetched & bit_of(column)) || leavers >= AFF_BATCH / 32) &&
+            !aff_tile_is_common(batch->tile, column))
             aff_lookahead_add(
                 ahead, (char *)aff_tile_column(batch->tile, column) + (batch->first - AFF_BATCH) * size,
                 AFF_BATCH * size);

@@ -65,7 +65,8 @@ SIMD_INLINE void simd_philox_two(aff_short_key key, const uint64_t *ids, vuint r
         for (int half = 0; half < 4; half++)
             products[half] = simd_multiply_low(words[half][0], PHILOX_M2x32_0);
         for (int half = 0; half < 4; half++) {
-            words[half][0] = products[half] >> 32 ^ (words[half][1] ^ (uint32_t)(key.key + round * PHILOX_W32_0));
+            words[half][0] =
+                products[half] >> 32 ^ (words[half][1] ^ (uint32_t)(key.key + round * PHILOX_W32_0));
             words[half][1] = products[half];
         }
     }

@@ -81,7 +81,8 @@ SIMD_INLINE void simd_store_uint(uint32_t *to, vuint value) {
     *(unaligned *)to = value;
 }
 
-/** Four floats from base + stride * index[lane], as four vectors. It is several times as fast as four gathers. */
+/** Four floats from base + stride * index[lane], as four vectors. It is several times as fast as four
+ * gathers. */
 SIMD_INLINE void simd_load_fours(const float *base, size_t stride, const uint32_t *index, vfloat four[4]) {
     vfloat rows[4];
     for (int row = 0; row < 4; row++)

@@ -176,12 +176,15 @@ typedef struct batch_rows {
 static const void *stored_values(const void *context, const aff_column *column) {
     const batch_rows *rows = context;
     const int stored = aff_snapshot_find_column(rows->loader->snapshot, column);
-    return stored < 0 ? NULL : (const char *)rows->loader->batch.columns[stored] + rows->from * aff_type_size(column->type);
+    return stored < 0
+               ? NULL
+               : (const char *)rows->loader->batch.columns[stored] + rows->from * aff_type_size(column->type);
 }
 
 static aff_status fill_tile(const loading *self, const run *rows, aff_error *error) {
     AFF_TRY(aff_tile_fit(rows->tile, rows->tile_rows, error));
-    return aff_tile_append_columns(rows->tile, stored_values, &(batch_rows){self, rows->from}, (uint32_t)rows->count, error);
+    return aff_tile_append_columns(rows->tile, stored_values, &(batch_rows){self, rows->from},
+                                   (uint32_t)rows->count, error);
 }
 
 static aff_status fill_tiles(const loading *self, aff_error *error) {

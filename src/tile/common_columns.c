@@ -31,7 +31,8 @@ static bool starts_alike(const aff_settings *settings, int column) {
 }
 
 aff_status aff_common_columns_join(aff_model *model, const aff_settings *settings, aff_error *error) {
-    for (int column = AFF_COLUMN_SPEED; settings->population_count > 0 && column < AFF_BASE_COLUMNS; column++) {
+    for (int column = AFF_COLUMN_SPEED; settings->population_count > 0 && column < AFF_BASE_COLUMNS;
+         column++) {
         if (!starts_alike(settings, column) || is_written(model, column))
             continue;
         const size_t bytes = AFF_COMMON_LENGTH * aff_type_size(model->layout.columns[column].type);

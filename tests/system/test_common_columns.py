@@ -1,4 +1,4 @@
-"""A speed, weight or pta that the configuration gives to all is stored once, but afflates may still differ."""
+"""A speed, weight or pta that the keys give to all is stored once, but afflates may still differ."""
 
 import numpy as np
 import pytest
@@ -23,8 +23,9 @@ def test_a_few_odd_afflates_keep_their_values_among_the_rest(tmp_path, ranks, th
     table = "x,y,speed,weight,pta\n" + "".join(f"{i % 32},{i // 32 % 32},0.5,2,-1\n" for i in range(4000))
     (tmp_path / "few.csv").write_text(table + "3,3,0.9,2,-1\n20,9,0.5,7,-1\n9,27,0.5,2,0.25\n")
     first = simulate(tmp_path, SPACE + "[run]\nticks = 1\n[population.a]\nfile = few.csv\n", name="first")
-    run = "[run]\nstart = first/snapshots/snapshot_000001.h5\nticks = 41\ntile_regions = 16\nbalance_every = 7\n"
-    out = simulate(tmp_path, SPACE + run + "[population.a]\ncount = 4003\n" + ALIKE, ranks=ranks, threads=threads)
+    run = ("[run]\nstart = first/snapshots/snapshot_000001.h5\nticks = 41\ntile_regions = 16\n"
+           "balance_every = 7\n[population.a]\ncount = 4003\n")
+    out = simulate(tmp_path, SPACE + run + ALIKE, ranks=ranks, threads=threads)
     before = afflates(first, 1)
     assert [len(set(before[name])) for name in NAMES] == [2, 2, 2]
     assert_flown(before, afflates(out, 41), 40)

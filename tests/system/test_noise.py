@@ -31,7 +31,8 @@ def test_gaussian_pushes_are_normal_and_independent(tmp_path):
     for old, new in zip(headings, headings[1:]):
         first = np.cross(old, [1, 2, 3])
         first /= np.linalg.norm(first, axis=1, keepdims=True)
-        pushes += [(new * across).sum(axis=1) / (new * old).sum(axis=1) for across in (first, np.cross(old, first))]
+        pushes += [(new * across).sum(axis=1) / (new * old).sum(axis=1)
+                   for across in (first, np.cross(old, first))]
     pushes = np.stack(pushes + [np.roll(pushes[0], 1)], axis=1) / np.sqrt(2 * SCATTER)
     for is_up in True, False:
         some = pushes[(headings[0][:, 2] > 0) == is_up]

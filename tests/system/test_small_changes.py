@@ -109,8 +109,10 @@ def test_the_built_in_rules_tiny_turns_add_up(tmp_path, more):
     config = (f"[space]\nregions = 2 2{' 2' * bool(more)}\n[run]\nticks = 5000\n[rules]\nalignment = 1e-8\n"
               f"[population.probe]\ncount = 1\nweight = 0\nheading = 3 4{more}\n"
               f"[population.wind]\ncount = 99\nspeed = 0\nheading = 1 0{more}\n" + QUIET)
-    outs = [simulate(tmp_path, config, name=path, env={"AFFLATE_SIMD": path}) for path in (PATHS[0], PATHS[-1])]
-    assert afflates(outs[0], 5000)["heading"][0, :2] @ [1, 1j] == pytest.approx((0.6 + 0.8j) * np.exp(-4e-5j), abs=1e-7)
+    outs = [simulate(tmp_path, config, name=path, env={"AFFLATE_SIMD": path})
+            for path in (PATHS[0], PATHS[-1])]
+    heading = afflates(outs[0], 5000)["heading"][0, :2] @ [1, 1j]
+    assert heading == pytest.approx((0.6 + 0.8j) * np.exp(-4e-5j), abs=1e-7)
     assert summary(outs[0])["digest"] == summary(outs[1])["digest"]
 
 
