@@ -258,6 +258,8 @@ def test_export_writes_only_a_true_velocity_and_import_reads_it_back(tmp_path, s
     found = imported(out)
     assert [float(word) for word in found.size.split()] == list(size)
     assert found.table.vector() == approx(points, abs=1e-6 * scale * (suffix == ".gsd"), rel=0)
+    if motion == "velocity":  # it stands in for the headings, which that model does not use
+        heading = own / np.linalg.norm(own, axis=1, keepdims=True)
     assert found.table.vector("h") == approx(heading, abs=1e-6) and list(found.table["speed"]) == list(speed)
     assert np.array_equal(np.float32(found.table.vector("velocity_")), [] if expected is None else expected)
 

@@ -57,7 +57,7 @@ def test_laps_are_exact_on_any_layout_and_across_resumes_between_rows(tmp_path, 
 
 def test_tracks_follow_a_velocity_where_no_heading_is_used(tmp_path):
     out = simulate(tmp_path, "[space]\nregions = 4 4\n[run]\nticks = 20\n[population.a]\ncount = 3\n"
-                             "[attributes]\nvelocity = vec(0.2, 0)\n[rule]\nvelocity = rotate(velocity, 0.1)\n"
-                             "[trace]\nsample = 3\n")
+                             "[attributes]\nvelocity = vec(0.2, 0)\n"
+                             "[rule]\nvelocity = rotate(velocity, 0.1)\n[trace]\nsample = 3\n")
     tracks = Run(out).tracks
     assert tracks.heading[:, 0, :2] @ [1, 1j] == approx(np.exp(0.1j * tracks.tick), abs=1e-5)
